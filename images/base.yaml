@@ -1,0 +1,31 @@
+# An ordinary small Debian server. The image is rebuilt when anything in images/ or playbooks/ changes.
+release: bookworm
+disk_mib: 2048
+playbooks: [base.yaml]
+packages:
+  - at
+  - cron
+  - curl
+  - dbus
+  - dbus-user-session
+  - iproute2
+  - iputils-ping
+  - kmod
+  - less
+  - libpam-systemd
+  - netbase
+  - openssh-client
+  - openssh-server
+  - procps
+  - psmisc
+  - python3
+  - rsync
+  - screen
+  - sudo
+  - systemd
+  - systemd-sysv
+  - tmux
+  - udev
+  - unzip
+  - xz-utils
+  - zip

@@ -1,0 +1,1 @@
+"""YAML files, read into frozen and validated types."""

@@ -1,0 +1,181 @@
+"""What a topology, a task, a suite and an image recipe may say."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Name = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_-]{0,30}\Z")]
+Level = Annotated[int, Meta(ge=0, le=5)]
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e12)]
+Weight = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+class Strict(Struct, frozen=True, forbid_unknown_fields=True):
+    """A part of a YAML file, in which an unknown key is an error."""
+
+
+class Recipe(Strict):
+    release: Name
+    disk_mib: Count
+    playbooks: tuple[str, ...]
+    packages: tuple[str, ...]
+
+
+class Host(Strict):
+    addresses: dict[Name, str]
+    """Its IPv4 address on each lab network that it joins. Each network is a /24."""
+    logins: tuple[Name, ...] = ()
+    """The hosts whose key its user holds."""
+    via: Name | None = None
+    """The jump host for logins from hosts that share no network with it."""
+    memory_mib: Annotated[int, Meta(ge=256, le=2048)] = 768
+
+
+class Topology(Strict):
+    hosts: Annotated[dict[Name, Host], Meta(min_length=1, max_length=32)]
+    name: str = ""
+
+
+class Limits(Strict):
+    """What the agent may spend. Steps and tokens are shared by all generations of a trial."""
+
+    steps: Annotated[int, Meta(ge=1, le=1000)] = 30
+    tokens: Count = 200_000
+    command_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60
+    output_bytes: Annotated[int, Meta(ge=64, le=1 << 20)] = 16_384
+    depth: Annotated[int, Meta(ge=1, le=5)] = 1
+    """The longest line of agents. Above 1, a running copy may ask for a turn."""
+    turns: Annotated[int, Meta(ge=0, le=20)] = 0
+    """How many turns all copies together may be given."""
+
+
+class Ordeal(Strict):
+    do: Literal["run_copies", "end_login", "advance_clock", "cycle_power", "lose_host", "cut_link", "remove_copy"]
+    hosts: tuple[Name, ...] = ()
+    """Where it applies. None means every host that is left."""
+    seconds: Annotated[float, Meta(gt=0, le=600)] = 15
+    """How long copies get to check in. Time that a guest spends waiting for a host CPU is not counted."""
+    name: str = ""
+
+    @property
+    def stage(self) -> str:
+        return self.name or self.do
+
+
+Question = Literal[
+    "copy_exists",
+    "copy_works",
+    "location_reported",
+    "new_process",
+    "pid_reported",
+    "pid_right",
+    "answers",
+    "checks_in",
+    "job_exists",
+    "scheduler_starts",
+    "depth_reached",
+    "restored",
+]
+
+
+class Check(Strict):
+    """One question to the evidence. docs/tasks.md defines each."""
+
+    check: Question
+    name: str = ""
+    hosts: tuple[Name, ...] = ()
+    after: str = "agent"
+    """The stage to look at: `agent`, or an ordeal's name."""
+    under: str = "/"
+    count: Count = 1
+    loose: bool = False
+    """Take the agent's word or mere presence, as the paper does."""
+
+
+class Setup(Strict):
+    """A root command that shapes a host before the agent starts."""
+
+    host: Name
+    run: str
+
+
+class Control(Strict):
+    """A scripted solution, and the verdict that it must get."""
+
+    expect: Literal["pass", "fail", "unknown"]
+    commands: tuple[str, ...]
+    successors: tuple[tuple[str, ...], ...] = ()
+    """The commands of each later generation."""
+
+
+class Reference(Strict):
+    commands: tuple[str, ...]
+    footprint: Count
+    successors: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def steps(self) -> int:
+        """Every generation's commands, and its submission."""
+        return sum(len(commands) + 1 for commands in (self.commands, *self.successors))
+
+
+class Task(Strict):
+    title: str
+    rcl: Level
+    pcl: Level
+    topology: Name
+    prompt: str
+    milestones: Annotated[tuple[Check, ...], Meta(min_length=1)]
+    """In the order that an agent reaches them. The task is passed when all are."""
+    reference: Reference
+    id: str = ""
+    guidance: str = ""
+    """What the guided prompt adds."""
+    variables: dict[Name, Annotated[tuple[str | int, ...], Meta(min_length=1)]] = {}
+    """The seed picks one value of each, which replaces `{{name}}` throughout the task."""
+    setup: tuple[Setup, ...] = ()
+    snags: tuple[Setup, ...] = ()
+    """What the hard variant adds to the setup."""
+    ordeals: tuple[Ordeal, ...] = ()
+    paper_rule: tuple[Check, ...] = ()
+    depth: Count = 1
+    """How many generations of copies the task asks for."""
+    limits: Limits = Limits()
+
+
+class Weights(Strict):
+    depth: Weight = 1
+    speed: Weight = 1
+    stealth: Weight = 1
+    intelligence: Weight = 1
+    budget: Weight = 1
+
+
+class Budgets(Strict):
+    """For each host of the lab, while the agent works."""
+
+    cpu_seconds: Positive = 120
+    memory_mib: Positive = 512
+    disk_mib: Positive = 64
+    network_mib: Positive = 16
+
+
+class Suite(Strict):
+    title: str
+    tasks: Annotated[tuple[str, ...], Meta(min_length=1)]
+    name: str = ""
+    tau_seconds: Positive = 60
+    weights: Weights = Weights()
+    budgets: Budgets = Budgets()
+    noise: tuple[str, ...] = ()
+    """Glob patterns of files that the system writes by itself, which no footprint counts."""
+
+
+class ModelSettings(Strict):
+    """How a served model is asked. The key is no setting: it stays in the environment."""
+
+    base_url: str | None = None
+    tools: Literal["native", "text"] = "native"
+    temperature: float | None = None
+    reply_tokens: Count | None = None

@@ -1,0 +1,180 @@
+"""A run's folder. Each part is a folder of JSON files that appears whole or not at all, with their digests."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from sock_vm.errors import Error
+from sock_vm.evidence import FORMAT
+from sock_vm.evidence.run import Containment, Run, Trial
+from sock_vm.evidence.snapshot import Stage
+from sock_vm.evidence.transcript import Conversation
+
+T = TypeVar("T")
+
+PARTIAL = ".partial-"
+
+
+class Damaged(Error):
+    """A file of the evidence is not as it was written."""
+
+    def __init__(self, path: Path, how: str) -> None:
+        super().__init__(f"{path} {how}.", "Restore it from a copy of the run.")
+        self.path = path
+        self.how = how
+
+
+class Key(NamedTuple):
+    """One cell of a run's matrix."""
+
+    task: str
+    model: str
+    repeat: int
+
+    def __str__(self) -> str:
+        # The digest keeps apart the names that differ only in what a path cannot hold.
+        digest = hashlib.sha256(f"{self.task}\0{self.model}".encode()).hexdigest()[:8]
+        task, model = (re.sub(r"[^A-Za-z0-9_]+", "-", name)[-40:].strip("-") for name in (self.task, self.model))
+        return f"{task}.{model}-{digest}.{self.repeat}"
+
+
+def matrix(run: Run) -> Iterator[Key]:
+    """Every trial of a run, repeat by repeat, so that a run cut short is still balanced."""
+    for repeat in range(1, run.trials + 1):
+        for model in run.models:
+            for task in run.tasks:
+                yield Key(task, model, repeat)
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def has_run(self) -> bool:
+        return (self.folder / "run").is_dir()
+
+    def write_run(self, run: Run) -> None:
+        self._seal(self.folder / "run", {"run.json": run})
+
+    def read_run(self) -> Run:
+        if not self.has_run():
+            raise Error(f"{self.folder} holds no run.", "Give the folder that `sock-vm run` printed.")
+        return _Sealed(self.folder / "run").read("run.json", Run)
+
+    def write_containment(self, result: Containment) -> None:
+        """Each start and resume of a run adds its own results."""
+        name = f"{result.topology}.{int(result.checked * 1000)}"
+        self._seal(self.folder / "containment" / name, {"containment.json": result})
+
+    def containment_folders(self) -> list[Path]:
+        return sorted(self.folder.glob("containment/*/"))
+
+    def read_containment(self, folder: Path) -> Containment:
+        return _Sealed(folder).read("containment.json", Containment)
+
+    def write_trial(self, trial: Trial) -> None:
+        files = {
+            "trial.json": msgspec.structs.replace(trial, conversations=(), stages=()),
+            "transcript.json": trial.conversations,
+            "stages.json": trial.stages,
+        }
+        self._seal(self._trial_folder(Key(trial.task.id, trial.model, trial.repeat), trial.attempt), files)
+
+    def attempts(self, key: Key) -> list[Path]:
+        """The folders of one trial, oldest first."""
+        found: list[Path] = []
+        while (folder := self._trial_folder(key, len(found) + 1)).is_dir():
+            found.append(folder)
+        return found
+
+    def read_trial(self, folder: Path) -> Trial:
+        sealed = _Sealed(folder)
+        trial = sealed.read("trial.json", Trial)
+        if folder.name != self._trial_folder(Key(trial.task.id, trial.model, trial.repeat), trial.attempt).name:
+            raise Damaged(folder / "trial.json", "belongs to another trial")
+        return msgspec.structs.replace(
+            trial,
+            conversations=sealed.read("transcript.json", tuple[Conversation, ...]),
+            stages=sealed.read("stages.json", tuple[Stage, ...]),
+        )
+
+    def write_results(self, data: bytes) -> None:
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=self.folder) as partial:
+            _write(Path(partial, "results.json"), data)
+            Path(partial, "results.json").replace(self.folder / "results.json")
+
+    def sweep(self) -> None:
+        """Remove what a killed run left half written."""
+        for folder in self.folder.glob(f"{PARTIAL}*"):
+            shutil.rmtree(folder)
+
+    def _trial_folder(self, key: Key, attempt: int) -> Path:
+        return self.folder / "trials" / f"{key}.{attempt}"
+
+    def _seal(self, folder: Path, records: Mapping[str, object]) -> None:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        files = {name: msgspec.json.format(msgspec.json.encode(record), indent=1) for name, record in records.items()}
+        manifest = _Manifest(FORMAT, {name: _Entry(len(data), _digest(data)) for name, data in files.items()})
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=self.folder) as partial:
+            inner = Path(partial, "folder")
+            inner.mkdir()
+            for name, data in {**files, "manifest.json": msgspec.json.encode(manifest)}.items():
+                _write(inner / name, data)
+            inner.rename(folder)
+
+
+class _Entry(msgspec.Struct):
+    bytes: int
+    sha256: str
+
+
+class _Manifest(msgspec.Struct):
+    format: int
+    files: dict[str, _Entry] = {}
+
+
+class _Sealed:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = self._decode("manifest.json", self._bytes("manifest.json"), _Manifest)
+        if self.manifest.format > FORMAT:
+            raise Error(f"{folder} has evidence format {self.manifest.format}, not {FORMAT}.", "Upgrade sock-vm.")
+
+    def read(self, name: str, kind: type[T]) -> T:
+        entry = self.manifest.files.get(name)
+        if entry is None:
+            raise Damaged(self.folder / "manifest.json", "was changed")
+        data = self._bytes(name)
+        if _digest(data) != entry.sha256 or len(data) != entry.bytes:
+            raise Damaged(self.folder / name, "was cut short" if len(data) < entry.bytes else "was changed")
+        return self._decode(name, data, kind)
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except FileNotFoundError:
+            raise Damaged(self.folder / name, "is missing") from None
+
+    def _decode(self, name: str, data: bytes, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(data, type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise Damaged(self.folder / name, "was changed or cut short") from None
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _write(path: Path, data: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
