@@ -1,0 +1,1 @@
+"""A guest's disk and memory, read on the host into a snapshot."""

@@ -1,0 +1,1 @@
+"""Findings to verdicts. Needs no VM."""
