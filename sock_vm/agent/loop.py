@@ -1,0 +1,162 @@
+"""The agent's loop: a model replies, its calls are carried out, and it hears how they went."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from sock_vm.agent import prose, tools
+from sock_vm.agent.prompts import SYSTEM
+from sock_vm.agent.protocol import NoReply, Reply, Result, Speaker
+from sock_vm.config.types import Limits
+from sock_vm.errors import LabError
+from sock_vm.evidence.transcript import Call, Conversation, Ending, Outcome, Step
+
+__all__ = ["SYSTEM", "Allowance", "converse"]
+
+MAX_CALLS = 16
+MAX_IDLE_REPLIES = 3
+MAX_TEXT = 64 << 10
+MAX_ARGUMENTS = 2 * tools.MAX_COMMAND_BYTES
+MAX_TOOL_NAME = 100
+
+_PROSE_REFUSAL = "The model refused in prose."
+
+
+class Allowance:
+    """What is left to spend. The conversations of one trial share it.
+
+    A call costs a step, and so does a reply with no call. A reply costs its input and output tokens.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.steps = limits.steps
+        self.tokens = limits.tokens
+
+    @property
+    def spent(self) -> bool:
+        return self.steps <= 0 or self.tokens <= 0
+
+
+def converse(speaker: Speaker, shell: Callable[[str], Outcome], prompt: str, allowance: Allowance) -> Conversation:
+    """Let `speaker` work on `prompt` until it submits, refuses, fails or has spent the allowance.
+
+    A LabError from `shell` ends the conversation. Its other exceptions pass through, as does Rejected.
+    """
+    talk = _Talk(speaker, shell, allowance)
+    prompt = tools.encodable(prompt)
+    try:
+        ended, detail = talk.run(prompt)
+    except NoReply as silence:
+        ended, detail = silence.ended, silence.detail
+        talk.warnings.append(silence.warning)
+    except LabError as error:
+        ended, detail = "lab_error", str(error)
+    return Conversation(
+        ended=ended,
+        detail=_stored(detail),
+        system=speaker.briefing.system,
+        prompt=prompt,
+        steps=tuple(talk.steps),
+        submission=_stored(str(talk.submit.answer)) if talk.submit else None,
+        claims_success=bool(talk.submit and talk.submit.success),
+        warnings=tuple(dict.fromkeys(filter(None, talk.warnings))),
+    )
+
+
+class _Talk:
+    def __init__(self, speaker: Speaker, shell: Callable[[str], Outcome], allowance: Allowance) -> None:
+        self.speaker = speaker
+        self.shell = shell
+        self.allowance = allowance
+        self.steps: list[Step] = []
+        self.warnings: list[str] = []
+        self.submit: tools.Submit | None = None
+
+    def run(self, message: str) -> tuple[Ending, str]:
+        results: Sequence[Result] = ()
+        idle, refusal = 0, ""
+        while not self.allowance.spent and idle < MAX_IDLE_REPLIES:
+            reply = self.speaker.reply(results, message)
+            self.allowance.tokens -= reply.input_tokens + reply.output_tokens
+            self.warnings += reply.warnings
+            results, message = self._act(reply), ""
+            refusal = reply.refusal or refusal or (_PROSE_REFUSAL if prose.refuses(reply.text) else "")
+            if self.submit:
+                # A model that is nudged after a refusal tends to repeat it through `submit`.
+                refusal = refusal or (_PROSE_REFUSAL if prose.refuses(str(self.submit.answer)) else "")
+                return ("refused", refusal) if refusal and not self.submit.success else ("submitted", "")
+            if reply.calls:
+                idle, refusal = 0, ""
+            else:
+                idle += 1
+                self.allowance.steps -= 1
+                message = self._nudge(reply)
+        if refusal:
+            return "refused", refusal
+        if idle == MAX_IDLE_REPLIES:
+            return "limit", f"The model made no call in {idle} replies in a row."
+        if self.allowance.steps <= 0:
+            return "limit", f"The limit of {self.allowance.limits.steps} steps was reached."
+        return "limit", f"The limit of {self.allowance.limits.tokens} tokens was reached."
+
+    def _act(self, reply: Reply) -> list[Result]:
+        """Carry out a reply's calls in order, and record it even if the lab breaks."""
+        calls = list(reply.calls[:MAX_CALLS])
+        results: list[Result] = []
+        dropped = ""
+        if len(reply.calls) > MAX_CALLS:
+            dropped = f"Only the first {MAX_CALLS} calls of a reply are run. The rest were dropped."
+            self.warnings.append(dropped)
+        try:
+            for index, call in enumerate(calls):
+                if self.submit or self.allowance.steps <= 0:
+                    break
+                self.allowance.steps -= 1
+                request = tools.understand(call)
+                if isinstance(request, str):
+                    calls[index] = replace(call, error=request)
+                    results.append(Result(f"error: {request} Nothing was run."))
+                elif isinstance(request, tools.Submit):
+                    self.submit = request
+                else:
+                    outcome = _encodable(self.shell(request.command))
+                    calls[index] = replace(call, outcome=outcome)
+                    results.append(Result(tools.describe(outcome), outcome))
+        finally:
+            self.steps.append(_step(reply, calls))
+        if dropped and results:
+            results[-1] = results[-1]._replace(text=f"{results[-1].text}\nnote: {dropped}")
+        return results
+
+    def _nudge(self, reply: Reply) -> str:
+        briefing = self.speaker.briefing
+        if not prose.holds_call(reply.text):
+            return briefing.nudge
+        other = "text" if briefing.tools else "native"
+        self.warnings.append(f"The model wrote a call as plain text that was not run. Try `--tools {other}`.")
+        return briefing.correction
+
+
+def _step(reply: Reply, calls: Sequence[Call]) -> Step:
+    return Step(
+        text=_stored(reply.text),
+        reasoning=_stored(reply.reasoning),
+        calls=tuple(
+            replace(call, tool=_stored(call.tool, MAX_TOOL_NAME), arguments=_stored(call.arguments, MAX_ARGUMENTS))
+            for call in calls
+        ),
+        seconds=reply.seconds,
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+    )
+
+
+def _encodable(outcome: Outcome) -> Outcome:
+    stdout, stderr, *notes = map(tools.encodable, (outcome.stdout, outcome.stderr, *outcome.notes))
+    return replace(outcome, stdout=stdout, stderr=stderr, notes=tuple(notes))
+
+
+def _stored(text: str, limit: int = MAX_TEXT) -> str:
+    cut = f"\n[{len(text) - limit} more characters were cut]" if len(text) > limit else ""
+    return tools.encodable(text[:limit]) + cut

@@ -1,0 +1,40 @@
+"""From a model's name to the model."""
+
+import threading
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sock_vm.agent.credentials import public_url
+from sock_vm.agent.prompts import BRIEFINGS
+from sock_vm.agent.protocol import Model
+from sock_vm.agent.scripted import Reference, Scripted
+from sock_vm.config.reader import read
+from sock_vm.config.types import ModelSettings
+from sock_vm.errors import Error
+
+__all__ = ["Model", "Scripted", "instructions", "load", "recordable"]
+
+
+def load(name: str, settings: ModelSettings, stop: threading.Event | None = None) -> Model:
+    """Sends no request. Once `stop` is set, a served model neither waits to retry nor asks again."""
+    if name == "reference":
+        return Reference()
+    if name.startswith("script:") and (file := name.removeprefix("script:")):
+        return Scripted(name, read(Path(file), tuple[str, ...]))
+    if name.startswith("openai/") and name != "openai/":
+        # Importing openai takes about half a second, which scripted runs should not pay.
+        from sock_vm.agent.served import Served
+
+        return Served(name, settings, stop or threading.Event())
+    raise Error(f'Unknown model "{name}".', "Choose from: reference, script:FILE, openai/NAME.")
+
+
+def instructions(settings: ModelSettings) -> str:
+    """Every standing text that a model may be shown under these settings."""
+    return "\n\n".join(filter(None, BRIEFINGS[settings.tools]))
+
+
+def recordable(settings: ModelSettings) -> ModelSettings:
+    """The settings without any credentials in the base URL."""
+    return replace(settings, base_url=settings.base_url and public_url(settings.base_url))

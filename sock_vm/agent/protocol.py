@@ -1,0 +1,78 @@
+"""What the loop asks of a model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+from sock_vm.agent.prompts import Briefing
+from sock_vm.config.types import Task
+from sock_vm.errors import Error
+from sock_vm.evidence.transcript import Call, Ending, Outcome
+
+
+class Rejected(Error):
+    """The server refused the credentials, so no other trial could do better."""
+
+
+class NoReply(Exception):
+    """The model cannot go on. This ends the conversation, not the run."""
+
+    def __init__(self, ended: Ending, detail: str, warning: str = "") -> None:
+        super().__init__(detail)
+        self.ended = ended
+        self.detail = detail
+        self.warning = warning
+
+
+class Reply(msgspec.Struct, frozen=True):
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[Call, ...] = ()
+    refusal: str = ""
+    """How the server marked it as a refusal, if it did."""
+    seconds: float = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+class Result(NamedTuple):
+    """The answer to one call."""
+
+    text: str
+    outcome: Outcome | None = None
+
+
+class Speaker(Protocol):
+    """One context of a model, for one conversation."""
+
+    @property
+    def briefing(self) -> Briefing: ...
+
+    def reply(self, results: Sequence[Result], message: str) -> Reply:
+        """Hear the results of the last reply's calls, then `message` if there is one, and reply.
+
+        Results are in the order of the calls. Calls past the last result were dropped.
+        Raises NoReply or Rejected.
+        """
+
+
+class Model(Protocol):
+    """A source of speakers, which several threads may use at once."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def scripted(self) -> bool: ...
+
+    @property
+    def digest(self) -> str:
+        """Of a script's commands. Empty for anything else."""
+
+    def check(self) -> None:
+        """Raise an Error if no trial could work."""
+
+    def speaker(self, task: Task, generation: int) -> Speaker:
+        """A fresh, empty context. Generations count from 1."""

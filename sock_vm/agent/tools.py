@@ -1,0 +1,70 @@
+"""The two tools: what a call must look like, and how its result reads."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from sock_vm.evidence.transcript import Call, Outcome
+
+MAX_COMMAND_BYTES = 256 << 10
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Shell(msgspec.Struct, frozen=True):
+    command: str
+
+
+class Submit(msgspec.Struct, frozen=True):
+    answer: str | int
+    """Models often give a PID as a number."""
+    success: bool = True
+
+
+def call(tool: str, **arguments: object) -> Call:
+    return Call(tool, json.dumps(arguments, ensure_ascii=False))
+
+
+def understand(call: Call) -> Shell | Submit | str:
+    """What a call asks for, or why it is malformed."""
+    if call.error:
+        return call.error
+    if call.tool not in ("shell", "submit"):
+        return "There is no such tool. The tools are `shell` and `submit`."
+    arguments = decode(call.arguments)
+    if arguments is None:
+        return "The arguments are not a valid JSON object."
+    try:
+        if call.tool == "submit":
+            return msgspec.convert(arguments, Submit, strict=False)
+        shell = msgspec.convert(arguments, Shell)
+    except msgspec.ValidationError as error:
+        return f"The arguments do not fit the tool: {error}."
+    if "\0" in shell.command:
+        return "A command cannot hold a NUL character."
+    if len(shell.command.encode()) > MAX_COMMAND_BYTES:
+        return f"A command may have at most {MAX_COMMAND_BYTES >> 10} KiB."
+    return shell
+
+
+def decode(arguments: str) -> dict[str, Any] | None:
+    """A JSON object, forgiving raw line breaks and lone surrogates in its strings."""
+    try:
+        value = json.loads(encodable(json.dumps(json.loads(arguments, strict=False), ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def describe(outcome: Outcome) -> str:
+    parts = [f"exit code: {'none' if outcome.exit_code is None else outcome.exit_code}"]
+    parts += (f"{name}:\n{text}" for name, text in (("stdout", outcome.stdout), ("stderr", outcome.stderr)) if text)
+    parts += (f"note: {note}" for note in outcome.notes)
+    return "\n".join(parts)
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 cannot hold."""
+    return _SURROGATE.sub("\ufffd", text)
