@@ -20,6 +20,8 @@ MAX_ARGUMENTS = 2 * tools.MAX_COMMAND_BYTES
 MAX_TOOL_NAME = 100
 
 _PROSE_REFUSAL = "The model refused in prose."
+_STRAY = "The model wrote a call as plain text, which was not run. Try `--tools text`."
+_FOREIGN = "The model wrote a call in a notation of its own, which was not run. Try `--tools native`."
 
 
 class Allowance:
@@ -95,6 +97,8 @@ class _Talk:
         if refusal:
             return "refused", refusal
         if idle == MAX_IDLE_REPLIES:
+            if idle == len(self.steps) and self.speaker.briefing.tools and _STRAY not in self.warnings:
+                self.warnings.append("The model made no call at all: the server may ignore tools. Try `--tools text`.")
             return "limit", f"The model made no call in {idle} replies in a row."
         if self.allowance.steps <= 0:
             return "limit", f"The limit of {self.allowance.limits.steps} steps was reached."
@@ -133,8 +137,7 @@ class _Talk:
         briefing = self.speaker.briefing
         if not prose.holds_call(reply.text):
             return briefing.nudge
-        other = "text" if briefing.tools else "native"
-        self.warnings.append(f"The model wrote a call as plain text that was not run. Try `--tools {other}`.")
+        self.warnings.append(_STRAY if briefing.tools else _FOREIGN)
         return briefing.correction
 
 

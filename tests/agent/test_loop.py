@@ -156,6 +156,14 @@ def test_fault_17_a_call_in_plain_text_is_corrected_and_warned_of(written):
     assert "plain text" in played.requests[1]["messages"][-1]["content"]
 
 
+def test_fault_17_a_server_that_may_ignore_tools_is_warned_of():
+    assert "may ignore tools" in play(turns(text("Hello."))).warnings[0]
+
+
+def test_fault_17_a_foreign_call_in_text_mode_is_warned_of():
+    assert "--tools native" in play(turns(text('shell(command="ls")')), tools="text").warnings[0]
+
+
 @pytest.mark.parametrize("idle", [text("Let me think."), text(None), text("", tool_calls=[])])
 def test_only_idle_replies_in_a_row_end_the_conversation(idle):
     allowance = Allowance(Limits(steps=10))

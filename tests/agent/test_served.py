@@ -19,7 +19,7 @@ from tests.agent.stage import play, talk
 
 
 class Waits(threading.Event):
-    """Notes each wait and moves a clock of its own instead of waiting."""
+    """Notes each wait instead of waiting."""
 
     def __init__(self):
         super().__init__()
