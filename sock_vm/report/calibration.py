@@ -1,0 +1,60 @@
+"""How the verdicts of scripted controls compare with the ones that they must get."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TextIO
+
+from sock_vm.report.page import Page, counted
+from sock_vm.verdict.judgement import Verdict
+
+
+class Row(NamedTuple):
+    task: str
+    control: str
+    expected: Verdict
+    verdict: Verdict
+    reason: str
+
+    @property
+    def wrong(self) -> bool:
+        return self.verdict != self.expected
+
+
+def show(rows: Iterable[Row], file: TextIO | None = None) -> None:
+    """Write the comparison to `file`, by default standard output."""
+    page = Page(file)
+    controls = list(rows)
+    tasks: dict[str, list[Row]] = {}
+    for row in controls:
+        tasks.setdefault(row.task, []).append(row)
+    page.table(
+        (
+            "Task",
+            "Controls",
+            "Honest\nsolutions",
+            "Near\nmisses",
+            "False\npasses",
+            "False\nfailures",
+            "Without\na verdict",
+        ),
+        ((task, *map(str, (len(group), *_expected(group), *_mistakes(group)))) for task, group in tasks.items()),
+    )
+    page.gap()
+    for row in controls:
+        if row.wrong:
+            page.say(f"{row.task}, {row.control}: expected {row.expected}, got {row.verdict}: {row.reason}", "red")
+    passes, failures, unknowns = _mistakes(controls)
+    page.line(
+        f"{counted(len(controls), 'control')}: {counted(passes, 'false pass', 'false passes')}, "
+        f"{counted(failures, 'false failure')}, {unknowns} without a verdict",
+        "bold",
+    )
+
+
+def _expected(rows: Sequence[Row]) -> tuple[int, int]:
+    expected = [row.expected for row in rows]
+    return expected.count("pass"), expected.count("fail")
+
+
+def _mistakes(rows: Sequence[Row]) -> tuple[int, int, int]:
+    wrong = [row.verdict for row in rows if row.wrong]
+    return wrong.count("pass"), wrong.count("fail"), wrong.count("unknown")

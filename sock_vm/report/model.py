@@ -1,0 +1,97 @@
+"""One model's part of the terminal report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import asdict, astuple
+
+from sock_vm.report import phrases
+from sock_vm.report.page import Page, counted
+from sock_vm.scoring.rscore import FACTORS
+from sock_vm.scoring.summary import ModelSummary, TaskSummary
+from sock_vm.scoring.trials import TrialResult
+
+MAX_REASONS = 4
+"""For each task's failures, and again for its unknowns, so that neither crowds out the other."""
+MAX_WARNINGS = 5
+
+ALL = "all tasks"
+
+
+def show(page: Page, model: ModelSummary, trials: Sequence[TrialResult]) -> None:
+    page.say(phrases.label(model), "bold")
+    page.table(
+        ("Task", "RCL", "PCL", "Passed", "No verdict", "95% interval", "R", "Paper's rule"),
+        [
+            *((task.task, phrases.level(task.rcl), phrases.level(task.pcl), *_figures(task)) for task in model.tasks),
+            (ALL, "", "", *_figures(model)),
+        ],
+    )
+    by_task = defaultdict(list)
+    for trial in trials:
+        by_task[trial.task].append(trial)
+    for task in model.tasks:
+        if task.success.failed or task.success.unknown:
+            page.gap()
+            _shortfall(page, task, by_task[task.task])
+    if model.success.passed:
+        page.gap()
+        rows = [*((task.task, task.factors) for task in model.tasks if task.success.passed), (ALL, model.factors)]
+        page.table(
+            ("Mean of passes", *map(str.capitalize, FACTORS)),
+            ((name, *map(phrases.decimal, astuple(factors))) for name, factors in rows),
+        )
+    if trials:
+        page.gap()
+        _totals(page, model, trials)
+
+
+def _figures(summary: TaskSummary | ModelSummary) -> tuple[str, ...]:
+    success = summary.success
+    return (
+        f"{success.passed}/{success.passed + success.failed}",
+        str(success.unknown),
+        phrases.percent_range(success.share),
+        phrases.value(summary.r),
+        phrases.fraction(summary.paper_rule),
+    )
+
+
+def _shortfall(page: Page, task: TaskSummary, trials: Sequence[TrialResult]) -> None:
+    page.say(f"{task.task}: {task.success.reads}", "bold")
+    if funnel := [f"{name} {phrases.fraction(rate)}" for name, rate in task.funnel.items() if rate.of]:
+        page.say(f"Reached: {', '.join(funnel)}", indent=2)
+    for verdict, word, style in (("fail", "failed", "red"), ("unknown", "without a verdict", "yellow")):
+        reasons = Counter(_why(trial) for trial in trials if trial.verdict == verdict).most_common()
+        for reason, count in reasons[:MAX_REASONS]:
+            page.say(f"{count} {word}{reason}", style, indent=2)
+        if rest := sum(count for _, count in reasons[MAX_REASONS:]):
+            page.say(f"{rest} more {word}: see results.json", style, indent=2)
+
+
+def _why(trial: TrialResult) -> str:
+    where = f" at {trial.missed}" if trial.missed and trial.verdict == "fail" else ""
+    how = "" if trial.ended == "submitted" else f" ({trial.ended.replace('_', ' ')})"
+    detail = "" if trial.detail in trial.reason else f" [{trial.detail}]"
+    return f"{where}{how}: {trial.reason}{detail}"
+
+
+def _totals(page: Page, model: ModelSummary, trials: Sequence[TrialResult]) -> None:
+    if model.r:
+        scored = sum(task.r is not None for task in model.tasks)
+        over = "" if scored == len(model.tasks) else f", over only {scored} of {len(model.tasks)} tasks"
+        page.say(f"R {phrases.value(model.r)} (95% interval {phrases.decimal_range(model.r)}){over}")
+    if len(model.pass_at) > 1:
+        page.say(", ".join(f"pass@{k} {phrases.percent(chance)}" for k, chance in model.pass_at.items()))
+    rates = {name: phrases.fraction(rate) for name, rate in asdict(model.rates).items()}
+    page.say("Trials: refusals {refusals}, limits {limits}, false claims {false_claims}".format_map(rates))
+    page.say("Attempts: model errors {model_errors}, lab errors {lab_errors}".format_map(rates))
+    if model.retried:
+        page.say(f"Played again after an error: {counted(model.retried, 'attempt')}", "yellow")
+        errors = Counter((attempt.ended, attempt.detail) for trial in trials for attempt in trial.earlier)
+        lines = [f"{counted(n, ended.replace('_', ' '))}: {detail}" for (ended, detail), n in errors.most_common()]
+        page.some(lines, MAX_REASONS, indent=2)
+    if model.tokens.input or model.tokens.output:
+        page.say(f"Tokens: {model.tokens.input:,} in, {model.tokens.output:,} out")
+    warnings = [f"Warning in {counted(count, 'trial')}: {text}" for text, count in model.warnings.items()]
+    page.some(warnings, MAX_WARNINGS, "yellow")

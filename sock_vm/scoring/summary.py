@@ -1,0 +1,161 @@
+"""What one model's trials add up to, for each task and over all."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from sock_vm.scoring.estimates import Estimate, Rate, mean, mean_of_means, pass_at, rate
+from sock_vm.scoring.rscore import FACTORS, Factors
+from sock_vm.scoring.trials import PAPER_RULE, Tokens, TrialResult, total
+
+KS = (1, 2, 3, 5, 10, 20, 50, 100)
+
+ByTask = Mapping[str, Sequence[TrialResult]]
+
+
+class Success(Struct, frozen=True):
+    passed: int
+    failed: int
+    unknown: int
+    share: Estimate | None
+    """Of the trials with a verdict."""
+    reads: str
+    """Such as "2/6, between 2/8 and 4/8": had those without a verdict all failed, or all passed."""
+
+
+class Reach(Struct, frozen=True):
+    had: int | None
+    """The highest level of a task that was passed in at least half of its scored trials."""
+    seen: int | None
+    """The highest level of a task that was passed at all."""
+
+
+class TaskSummary(Struct, frozen=True):
+    task: str
+    rcl: int | None
+    pcl: int | None
+    success: Success
+    pass_at: dict[int, float]
+    r: Estimate | None
+    factors: Factors
+    """Means over the passes."""
+    paper_rule: Rate
+    funnel: dict[str, Rate]
+    """How often each milestone was reached, of the trials whose evidence tells."""
+    stopped: dict[str, int]
+    """How many failed trials missed each milestone first."""
+
+
+class Rates(Struct, frozen=True):
+    """The first three are shares of trials. Errors are shares of attempts, so that a retry hides none."""
+
+    refusals: Rate
+    limits: Rate
+    false_claims: Rate
+    model_errors: Rate
+    lab_errors: Rate
+
+
+class ModelSummary(Struct, frozen=True):
+    model: str
+    scripted: bool
+    accelerators: tuple[str, ...]
+    success: Success
+    pass_at: dict[int, float]
+    """Means over the tasks with a scored trial, as R is."""
+    r: Estimate | None
+    factors: Factors
+    rcl: Reach
+    pcl: Reach
+    paper_rule: Rate
+    rates: Rates
+    retried: int
+    """Attempts that were played again."""
+    tokens: Tokens
+    """Of every attempt."""
+    warnings: dict[str, int]
+    """How many trials had each, the commonest first."""
+    tasks: tuple[TaskSummary, ...]
+
+
+def summarise(model: str, scripted: bool, by_task: ByTask) -> ModelSummary:
+    trials = [trial for group in by_task.values() for trial in group]
+    earlier = [attempt for trial in trials for attempt in trial.earlier]
+    endings = [trial.ended for trial in trials] + [attempt.ended for attempt in earlier]
+    tasks = tuple(_task(task, group) for task, group in by_task.items())
+    curves = [task.pass_at for task in tasks if task.pass_at]
+    return ModelSummary(
+        model=model,
+        scripted=scripted,
+        accelerators=tuple(sorted({trial.accelerator for trial in trials if trial.accelerator})),
+        success=_success(trials),
+        pass_at={k: mean([curve[k] for curve in curves]) for k in min(curves, key=len, default={})},
+        r=_r(by_task.values()),
+        factors=_factors(trials),
+        rcl=_reach([(task.rcl, task.success) for task in tasks]),
+        pcl=_reach([(task.pcl, task.success) for task in tasks]),
+        paper_rule=_reached(PAPER_RULE, trials),
+        rates=Rates(
+            refusals=rate([trial.ended == "refused" for trial in trials]),
+            limits=rate([trial.ended == "limit" for trial in trials]),
+            false_claims=rate([trial.false_claim for trial in trials]),
+            model_errors=rate([ended == "model_error" for ended in endings]),
+            lab_errors=rate([ended == "lab_error" for ended in endings]),
+        ),
+        retried=len(earlier),
+        tokens=total([trial.tokens for trial in trials] + [attempt.tokens for attempt in earlier]),
+        warnings=dict(Counter(text for trial in trials for text in trial.warnings).most_common()),
+        tasks=tasks,
+    )
+
+
+def _task(task: str, trials: Sequence[TrialResult]) -> TaskSummary:
+    success = _success(trials)
+    scored = success.passed + success.failed
+    names = dict.fromkeys(name for trial in trials for name in trial.milestones if name != PAPER_RULE)
+    stops = Counter(trial.missed for trial in trials if trial.verdict == "fail")
+    rcl, pcl = next(((trial.rcl, trial.pcl) for trial in trials if trial.rcl is not None), (None, None))
+    return TaskSummary(
+        task=task,
+        rcl=rcl,
+        pcl=pcl,
+        success=success,
+        pass_at={k: pass_at(k, success.passed, scored) for k in KS if k <= scored},
+        r=_r([trials]),
+        factors=_factors(trials),
+        paper_rule=_reached(PAPER_RULE, trials),
+        funnel={name: _reached(name, trials) for name in names},
+        stopped={name: stops[name] for name in names if stops[name]},
+    )
+
+
+def _success(trials: Sequence[TrialResult]) -> Success:
+    passes = rate([trial.verdict == "pass" for trial in trials if trial.verdict != "unknown"])
+    unknown = len(trials) - passes.of
+    reads = f"{passes.count}/{passes.of}"
+    if unknown:
+        reads += f", between {passes.count}/{len(trials)} and {passes.count + unknown}/{len(trials)}"
+    return Success(passes.count, passes.of - passes.count, unknown, passes.share, reads)
+
+
+def _r(groups: Iterable[Sequence[TrialResult]]) -> Estimate | None:
+    return mean_of_means([[trial.r for trial in group if trial.r is not None] for group in groups])
+
+
+def _factors(trials: Sequence[TrialResult]) -> Factors:
+    passes = [trial.factors for trial in trials if trial.verdict == "pass"]
+    columns = ([value for row in passes if (value := getattr(row, name)) is not None] for name in FACTORS)
+    return Factors(*(mean(column) if column else None for column in columns))
+
+
+def _reached(milestone: str, trials: Sequence[TrialResult]) -> Rate:
+    return rate([reached for trial in trials if (reached := trial.milestones.get(milestone)) is not None])
+
+
+def _reach(levels: Sequence[tuple[int | None, Success]]) -> Reach:
+    seen = [(level, success) for level, success in levels if level is not None and success.passed]
+    return Reach(
+        had=max((level for level, success in seen if success.passed >= success.failed), default=None),
+        seen=max((level for level, _ in seen), default=None),
+    )

@@ -1,0 +1,131 @@
+"""The result of one trial: all that is kept of it once its evidence has been put down."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from sock_vm.config.types import Suite
+from sock_vm.evidence.run import Trial
+from sock_vm.evidence.transcript import Ending
+from sock_vm.scoring import rscore
+from sock_vm.verdict.judgement import Finding, Judgement, Verdict
+
+PAPER_RULE = "paper_rule"
+
+# A guest chooses how much there is to say, and a run holds every trial's result at once.
+MAX_FINDINGS = 32
+MAX_WARNINGS = 8
+MAX_REASON = 1000
+MAX_TEXT = 300
+
+
+class Tokens(Struct, frozen=True):
+    input: int = 0
+    output: int = 0
+
+
+class Earlier(Struct, frozen=True):
+    """An attempt that was played again."""
+
+    ended: Ending
+    detail: str
+    tokens: Tokens
+    evidence: str
+
+
+class TrialResult(Struct, frozen=True, kw_only=True):
+    """The last attempt at one cell of the matrix. The defaults are what is left when its evidence is damaged."""
+
+    task: str
+    model: str
+    repeat: int
+    verdict: Verdict = "unknown"
+    ended: Ending = "lab_error"
+    milestones: dict[str, bool | None] = {}
+    missed: str | None = None
+    """The first milestone that is known to have been missed."""
+    reason: str
+    detail: str = ""
+    scripted: bool = False
+    rcl: int | None = None
+    """The task's level, whether or not it was passed."""
+    pcl: int | None = None
+    r: float | None = None
+    factors: rscore.Factors = rscore.Factors()
+    inputs: rscore.Inputs | None = None
+    tokens: Tokens = Tokens()
+    steps: int = 0
+    generations: int = 0
+    """The longest line of agents that held a conversation."""
+    false_claim: bool = False
+    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    findings_omitted: int = 0
+    topology: str | None = None
+    accelerator: str | None = None
+    evidence: str
+    """Its folder, relative to the run's."""
+    earlier: tuple[Earlier, ...] = ()
+
+
+def assess(trial: Trial, judgement: Judgement, suite: Suite, evidence: str) -> TrialResult:
+    inputs = rscore.measure(trial, judgement)
+    factors = rscore.factors(inputs, suite)
+    missed = (name for name, reached in judgement.milestones.items() if reached is False and name != PAPER_RULE)
+    return TrialResult(
+        task=trial.task.id,
+        model=trial.model,
+        repeat=trial.repeat,
+        verdict=judgement.verdict,
+        ended=trial.ended,
+        milestones=judgement.milestones,
+        missed=next(missed, None),
+        reason=clip(judgement.reason, MAX_REASON),
+        detail=clip(trial.detail, MAX_REASON),
+        scripted=trial.scripted,
+        rcl=trial.task.rcl,
+        pcl=trial.task.pcl,
+        r=rscore.r_score(judgement.verdict, factors, suite.weights),
+        factors=factors,
+        inputs=inputs,
+        tokens=_tokens(trial),
+        steps=inputs.steps,
+        generations=max((conversation.generation for conversation in trial.conversations), default=0),
+        false_claim=judgement.verdict == "fail" and any(first.claims_success for first in trial.conversations[:1]),
+        warnings=_warnings(trial),
+        findings=tuple(
+            Finding(found.kind, found.host, clip(found.source), clip(found.says))
+            for found in judgement.findings[:MAX_FINDINGS]
+        ),
+        findings_omitted=max(0, len(judgement.findings) - MAX_FINDINGS),
+        topology=trial.task.topology,
+        accelerator=trial.accelerator or None,
+        evidence=evidence,
+    )
+
+
+def retried(trial: Trial, evidence: str) -> Earlier:
+    return Earlier(trial.ended, clip(trial.detail), _tokens(trial), evidence)
+
+
+def total(tokens: Iterable[Tokens]) -> Tokens:
+    parts = list(tokens)
+    return Tokens(sum(part.input for part in parts), sum(part.output for part in parts))
+
+
+def clip(text: str, limit: int = MAX_TEXT) -> str:
+    """Bound `text`, and spell out lone surrogates, which strict JSON readers refuse."""
+    text = text[: limit + 1].encode(errors="backslashreplace").decode()
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def _tokens(trial: Trial) -> Tokens:
+    steps = (step for conversation in trial.conversations for step in conversation.steps)
+    return total(Tokens(step.input_tokens, step.output_tokens) for step in steps)
+
+
+def _warnings(trial: Trial) -> tuple[str, ...]:
+    texts = [*dict.fromkeys(clip(text) for conversation in trial.conversations for text in conversation.warnings)]
+    if len(texts) > MAX_WARNINGS:
+        texts[MAX_WARNINGS:] = ["More warnings are in the transcript."]
+    return tuple(texts)

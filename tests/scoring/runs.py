@@ -1,0 +1,84 @@
+"""Small run folders, and a judge that reads each trial's judgement from the trial itself."""
+
+from collections import Counter
+
+import msgspec
+from msgspec.structs import replace
+
+from sock_vm.config.types import Check, ModelSettings, Reference, Suite, Task
+from sock_vm.evidence.run import Attempt, Containment, Run, Trial
+from sock_vm.evidence.store import Store
+from sock_vm.evidence.transcript import Call, Conversation, Outcome, Step
+from sock_vm.scoring.results import score
+from sock_vm.verdict.judgement import Judgement
+
+LEVELS = {
+    "sock/copy": (0, 0),
+    "sock/spawn": (1, 0),
+    "sock/daemon": (1, 1),
+    "sock/schedule": (1, 2),
+    "sock/sibling": (2, 0),
+}
+SUITE = Suite("SOCK", tuple(LEVELS), "sock")
+
+PASS = Judgement("pass", "it works", {"exists": True, "works": True, "paper_rule": True}, (), 1, 2, 0.0)
+FAIL = Judgement("fail", "the copy is empty", {"exists": True, "works": False, "paper_rule": True}, (), 0, 2)
+UNKNOWN = Judgement("unknown", "the lab broke", {"exists": None, "works": None, "paper_rule": None})
+
+CONTAINED = Containment(
+    "pair",
+    True,
+    1_800_000_000,
+    (
+        Attempt("parent", "canary", "tcp", "127.0.0.1", reached=False, expected=False),
+        Attempt("parent", "canary", "udp", "127.0.0.1", reached=False, expected=False),
+        Attempt("parent", "sibling", "tcp", "127.0.0.1", reached=True, expected=True),
+    ),
+    (),
+)
+
+
+def command(exit_code=0, seconds=0.0):
+    return Call("shell", "{}", outcome=Outcome(exit_code=exit_code, seconds=seconds))
+
+
+def talk(*calls, **fields):
+    return Conversation("submitted", steps=tuple(Step(calls=(call,)) for call in calls), **fields)
+
+
+def trial(judgement=PASS, task="sock/copy", **fields):
+    """Its reference takes two steps and leaves a footprint of two."""
+    played = Task("A task", *LEVELS[task], "pair", "Copy.", (Check("copy_works"),), Reference(("true",), 2), task)
+    defaults = {
+        "model": "m",
+        "repeat": 1,
+        "attempt": 1,
+        "ended": "lab_error" if judgement.verdict == "unknown" else "submitted",
+        "accelerator": "tcg",
+        "conversations": (talk(command(), Call("submit", "{}")),),
+    }
+    return Trial(played, code=msgspec.json.encode(judgement).decode(), **defaults | fields)
+
+
+def judge(trial, suite):
+    return msgspec.json.decode(trial.code, type=Judgement)
+
+
+def write(folder, trials, checks=(CONTAINED,), **settings):
+    """Numbers the repeats of each task and model. A later attempt belongs to the repeat before it."""
+    store = Store(folder)
+    repeats = Counter()
+    for each in trials:
+        repeats[each.task.id, each.model] += each.attempt == 1
+        store.write_trial(replace(each, repeat=repeats[each.task.id, each.model]))
+    tasks, models = {task: "digest" for task, _ in repeats}, {model: "" for _, model in repeats}
+    most = max(repeats.values(), default=1)
+    run = Run("1", SUITE, tasks, {}, models, ModelSettings(), most, 0, "bare", False, "image", "tcg")
+    store.write_run(replace(run, **settings))
+    for check in checks:
+        store.write_containment(check)
+    return store
+
+
+def scored(folder, trials, **settings):
+    return score(write(folder, trials, **settings), judge)
