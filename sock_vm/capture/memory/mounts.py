@@ -46,7 +46,7 @@ def memory_mounts(ram: Ram, gaps: list[str]) -> list[Mounted]:
             budget.spend()
             with Attempt(gaps, "a mount"):
                 mount = ram.get(Mount, address)
-                if mount.flags & _CURSOR:
+                if mount.flags & _CURSOR and not mount.superblock:
                     continue
                 superblock = ram.get(Superblock, mount.superblock)
                 kind = _kind(ram, superblock)
