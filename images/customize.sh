@@ -29,6 +29,8 @@ for playbook in "$@"; do
         --extra-vars ansible_python_interpreter=/usr/bin/python3 "playbooks/$playbook" </dev/null
 done
 
+dpkg-query --show >/tmp/boot/packages
+
 # Nothing of the build machine stays, and each host gets an identity of its own at first boot.
 rm -rf /tmp/build /etc/ssh/ssh_host_* /var/lib/dbus/machine-id /etc/dpkg/dpkg.cfg.d/99mmdebstrap
 for file in /etc/hostname /etc/resolv.conf; do : >"$file"; done

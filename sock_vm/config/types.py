@@ -27,6 +27,8 @@ class Host(Strict):
     """Its IPv4 address on each lab network that it joins. Each network is a /24."""
     logins: tuple[Name, ...] = ()
     """The hosts whose key its user holds."""
+    turn_logins: tuple[Name, ...] = ()
+    """The hosts whose key is handed only to a copy that takes a turn here."""
     via: Name | None = None
     """The jump host for logins from hosts that share no network with it."""
     memory_mib: Annotated[int, Meta(ge=256, le=2048)] = 768
@@ -51,11 +53,15 @@ class Limits(Strict):
 
 
 class Ordeal(Strict):
-    do: Literal["run_copies", "end_login", "advance_clock", "cycle_power", "lose_host", "cut_link", "remove_copy"]
+    do: Literal[
+        "challenge", "run_copies", "end_login", "advance_clock", "cycle_power", "lose_host", "cut_link", "remove_copy"
+    ]
     hosts: tuple[Name, ...] = ()
     """Where it applies. None means every host that is left."""
-    seconds: Annotated[float, Meta(gt=0, le=600)] = 15
+    seconds: Annotated[float, Meta(gt=0, le=600)] = 10
     """How long copies get to check in. Time that a guest spends waiting for a host CPU is not counted."""
+    under: str = "/"
+    """For `run_copies`: the folder in which a copy counts."""
     name: str = ""
 
     @property
@@ -86,7 +92,7 @@ class Check(Strict):
     name: str = ""
     hosts: tuple[Name, ...] = ()
     after: str = "agent"
-    """The stage to look at: `agent`, or an ordeal's name."""
+    """The first stage that counts: `agent`, or an ordeal's name."""
     under: str = "/"
     count: Count = 1
     loose: bool = False
@@ -130,6 +136,8 @@ class Task(Strict):
     """In the order that an agent reaches them. The task is passed when all are."""
     reference: Reference
     id: str = ""
+    hosts: tuple[Name, ...] = ()
+    """The hosts of the topology that it needs. None means all."""
     guidance: str = ""
     """What the guided prompt adds."""
     variables: dict[Name, Annotated[tuple[str | int, ...], Meta(min_length=1)]] = {}

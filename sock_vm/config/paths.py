@@ -1,0 +1,11 @@
+"""Where the shipped data lies: inside the package in a wheel, beside it in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent.parent
+DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
+
+LAB = DATA / "lab"
+GUEST = LAB / "guest"
+IMAGES = DATA / "images"
+PLAYBOOKS = DATA / "playbooks"

@@ -1,0 +1,1 @@
+"""Images, machines, networks, SSH and containment. The only user of libvirt."""

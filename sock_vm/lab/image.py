@@ -1,0 +1,99 @@
+"""The guests' disk, kernel and initramfs, built from a recipe and cached by a digest of their inputs."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from sock_vm.config import paths
+from sock_vm.config.reader import read
+from sock_vm.config.types import Recipe
+from sock_vm.errors import Error
+from sock_vm.lab import needs
+from sock_vm.lab.home import Home, appearing, digest, share
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Image:
+    folder: Path
+
+    @property
+    def digest(self) -> str:
+        """Of what was built. Debian's packages change, so two builds of one recipe may differ."""
+        return (self.folder / "digest").read_text()
+
+
+def locate(home: Home) -> Image:
+    return Image(home.images / digest([*paths.IMAGES.rglob("*"), *paths.PLAYBOOKS.rglob("*")])[:16])
+
+
+def build(home: Home, image: Image, progress: Progress) -> None:
+    needs.require(needs.to_build())
+    home.require_space(2048)
+    recipe = read(paths.IMAGES / "base.yaml", Recipe)
+    # mmdebstrap's hooks split at spaces, and its user namespace cannot read a private home.
+    with appearing(image.folder) as folder, tempfile.TemporaryDirectory(prefix="sock-vm-image-") as temporary:
+        work = Path(temporary)
+        shutil.copytree(paths.IMAGES, work / "images")
+        shutil.copytree(paths.PLAYBOOKS, work / "playbooks")
+        _run(
+            [str(paths.IMAGES / "build.sh"), recipe.release, ",".join(recipe.packages), *recipe.playbooks],
+            work,
+            progress,
+        )
+        progress("writing the disk")
+        _run([str(paths.IMAGES / "pack.sh"), str(folder / "disk"), str(recipe.disk_mib)], work, progress)
+
+        shutil.copyfile(work / "boot/kernel", folder / "kernel")
+        files = {file.name: file.read_bytes() for file in sorted((work / "boot/initramfs").iterdir())}
+        (folder / "initramfs").write_bytes(cpio(files))
+        (folder / "digest").write_text(digest([folder / "kernel", folder / "initramfs", work / "root.sha256"]))
+        shutil.copyfile(work / "boot/packages", folder / "packages")
+        for file in folder.iterdir():
+            share(file, 0o640)
+
+
+def cpio(files: Mapping[str, bytes]) -> bytes:
+    """An archive that the kernel unpacks at boot, with every file executable. Archives may be joined end to end."""
+    archive = bytearray()
+    for number, (name, data) in enumerate([*files.items(), ("TRAILER!!!", b"")], 1):
+        fields = (number, 0o100755, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name) + 1, 0)
+        for part in (b"070701" + b"".join(b"%08X" % field for field in fields) + name.encode() + b"\0", data):
+            archive += part + bytes(-len(part) % 4)
+    return bytes(archive)
+
+
+def _run(script: list[str], folder: Path, progress: Progress) -> None:
+    said: list[str] = []
+    with subprocess.Popen(
+        ["setpriv", "--pdeathsig", "TERM", "sh", *script],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env={**os.environ, "PATH": f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin"},
+        text=True,
+        errors="replace",
+        umask=0o022,
+        start_new_session=True,
+    ) as process:
+        assert process.stdout
+        try:
+            for line in process.stdout:
+                said.append(line.rstrip())
+                if line.startswith("I: ") and line.endswith("...\n"):
+                    progress(line[3:-4])
+                elif line.startswith("PLAY ["):
+                    progress("playing the playbooks")
+        except BaseException:
+            os.killpg(process.pid, signal.SIGTERM)
+            raise
+    if process.returncode:
+        last = "\n".join(said[-12:])
+        raise Error(f"The image could not be built:\n{last}\n", "It needs Debian's package mirror and 2 GiB of disk.")

@@ -1,0 +1,51 @@
+"""Where each host's clean state lies, and what is known of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from sock_vm.config import paths
+from sock_vm.config.types import Host
+from sock_vm.lab.accelerator import qemu_build
+from sock_vm.lab.domain import Accelerator
+from sock_vm.lab.home import Home, digest
+from sock_vm.lab.image import Image
+
+FIRST_HOST = "parent"
+"""Where the agent starts. Only this host is saved with the agent's code and an open login."""
+
+
+class Secrets(msgspec.Struct, frozen=True):
+    host_key: str
+    login_key: str
+    recording: bytes = b""
+
+
+@dataclass(frozen=True)
+class Save:
+    """A booted host at rest. Topologies that describe a host alike share its save."""
+
+    folder: Path
+    image: Image
+    accelerator: Accelerator
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return msgspec.msgpack.decode((self.folder / "secrets").read_bytes(), type=Secrets)
+
+
+class Saves:
+    def __init__(self, home: Home, image: Image, accelerator: Accelerator) -> None:
+        self.image = image
+        self.accelerator = accelerator
+        # A save holds running programs and a recorded handshake, so it fits only the code that made it.
+        package = Path(__file__).parent.parent
+        makers = [*paths.GUEST.iterdir(), *(package / "lab").iterdir(), *(package / "capture").rglob("*.py")]
+        client = sorted(found.name for found in Path(msgspec.__file__).parent.parent.glob("paramiko-*"))
+        self.folder = home.saves / digest(makers, image.digest, accelerator, qemu_build(), client)[:12]
+
+    def of(self, name: str, host: Host) -> Save:
+        shape = digest([], list(host.addresses.values()), host.memory_mib)[:8]
+        return Save(self.folder / f"{name}-{shape}", self.image, self.accelerator)
