@@ -15,7 +15,7 @@ Replay = dict[int, tuple[int, bool]]
 """For each block, the block that holds its copy, and whether the copy's first four bytes stand for MAGIC."""
 
 _HEADER = struct.Struct(">4sII")
-_SUPERBLOCK = struct.Struct(">4sI4x5I8xI4x16s")
+_SUPERBLOCK = struct.Struct(">4sI4x5I8xI4x16s188xI")
 _DESCRIPTOR, _COMMIT, _SUPERBLOCK_V2, _REVOKE = 1, 2, 4, 5
 _REVOKES, _WIDE, _ASYNC_COMMIT, _CHECKSUM_V2, _CHECKSUM_V3 = 1, 2, 4, 8, 16
 _ESCAPED, _SAME_UUID, _LAST = 1, 2, 8
@@ -36,8 +36,9 @@ class Journal:
     def __init__(self, image: Image, blocks: Sequence[int], fresh: Set[int]) -> None:
         self._image = image
         self._fresh = fresh
-        header = _SUPERBLOCK.unpack_from(self._read(blocks[0]))
-        magic, kind, block_size, length, first, self._sequence, start, features, uuid = header
+        self._superblock = self._read(blocks[0])[:1024]
+        header = _SUPERBLOCK.unpack_from(self._superblock)
+        magic, kind, block_size, length, first, self._sequence, start, features, uuid, self._checksum = header
         if (magic, kind, block_size) != (MAGIC, _SUPERBLOCK_V2, BLOCK):
             raise Corrupt("the journal's superblock is damaged")
         if not 0 < first < length <= len(blocks) or (start and not first <= start < length):
@@ -56,6 +57,8 @@ class Journal:
         self._used = 0
 
     def replay(self, gaps: Gaps) -> Replay:
+        if (self._checked or self._checksum) and not _holds_its_checksum(self._superblock, 252, _WORD):
+            gaps.add("the journal's superblock fails its checksum")
         try:
             while self._read_transaction():
                 self._sequence += 1
@@ -136,10 +139,7 @@ class Journal:
         return struct.unpack_from(f">{count}{code}", data, 16)
 
     def _is_sound(self, block: int, data: bytes, field: int) -> bool:
-        if not self._checked or block not in self._fresh:
-            return True
-        blanked = data[:field] + bytes(4) + data[field + 4 :]
-        return crc32c(self._seed, blanked) == int.from_bytes(data[field : field + 4])
+        return not self._checked or block not in self._fresh or _holds_its_checksum(data, field, self._seed)
 
     def _copy_is_sound(self, copy: _Copy) -> bool:
         if not self._checked or copy.source not in self._fresh:
@@ -149,3 +149,7 @@ class Journal:
 
     def _read(self, block: int) -> bytes:
         return self._image.read(block * BLOCK, BLOCK)
+
+
+def _holds_its_checksum(data: bytes, field: int, seed: int) -> bool:
+    return crc32c(seed, data[:field] + bytes(4) + data[field + 4 :]) == int.from_bytes(data[field : field + 4])

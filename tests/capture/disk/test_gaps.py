@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import struct
@@ -5,7 +6,7 @@ import struct
 import pytest
 
 from sock_vm.capture.disk import gaps, walk
-from tests.capture.disk.images import BLOCK, Chain, look
+from tests.capture.disk.images import BLOCK, Chain, look, run
 
 
 @pytest.mark.parametrize(
@@ -100,18 +101,22 @@ def test_random_damage_never_raises_and_never_loses_a_file_quietly(tmp_path, see
     edits = ["mkdir /new", chain.put("/new/file", scattered), "symlink /new/link x", "rm /etc/crontab"]
     if seed % 2:
         chain.journal(*edits, options="-c" if seed == 1 else "")
+        # A last commit that is damaged cannot be told from one that was never written, so it holds nothing.
+        chain.debugfs("journal_open", "journal_write -r 3000", "journal_close")
     else:
         chain.debugfs(*edits)
     overlay = chain.overlay()
     sound = overlay.read_bytes()
-    spots = [at for at, byte in enumerate(sound) if byte not in b"\0x\xff"]
+    # Only QEMU writes the layer's own tables, so the damage is kept to the guest's data.
+    parts = [part for part in json.loads(run("qemu-img", "map", "--output=json", overlay)) if part["depth"] == 0]
+    data = [range(part["offset"], part["offset"] + part["length"]) for part in parts if part["data"]]
+    spots = [(at, span.stop - at) for span in data for at in span if sound[at] not in b"\0x\xff"]
     noticed = 0
     with chain.opened() as (disk, fd), overlay.open("r+b", buffering=0) as file:
-        # Only QEMU writes the layer's own tables, which come first.
-        spots = [at for at in spots if at >= 5 * BLOCK]
         truth = look(disk, fd)
         for _ in range(200):
-            at, size = chance.choice(spots), chance.choice([1, 2, 4, 64])
+            at, room = chance.choice(spots)
+            size = min(room, chance.choice([1, 2, 4, 64]))
             os.pwrite(file.fileno(), chance.choice([bytes(size), b"\xff" * size, chance.randbytes(size)]), at)
             seen = look(disk, fd, ["/etc"])
             os.pwrite(file.fileno(), sound[at : at + size], at)

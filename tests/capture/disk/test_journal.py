@@ -1,5 +1,6 @@
 import pytest
 
+from sock_vm.capture.disk.crc32c import crc32c
 from sock_vm.capture.disk.journal import MAGIC
 from tests.capture.disk.images import BLOCK, Chain, run
 
@@ -60,7 +61,10 @@ def test_the_log_wraps_around(chain):
     descriptor, copy, end = (chain.read(journal_offset(chain, position), BLOCK) for position in (1, 2, 3))
     for position, block in ((1023, descriptor), (1, copy), (2, end), (3, bytes(BLOCK))):
         chain.patch(journal_offset(chain, position), block)
-    chain.patch(journal_offset(chain, 0) + 28, (1023).to_bytes(4))
+    superblock = journal_offset(chain, 0)
+    chain.patch(superblock + 28, (1023).to_bytes(4))
+    chain.patch(superblock + 252, bytes(4))
+    chain.patch(superblock + 252, crc32c(0xFFFFFFFF, chain.read(superblock, 1024)).to_bytes(4))
     assert crontab(chain) == (b"wrapped", [])
 
 
@@ -97,6 +101,12 @@ def test_a_journal_that_cannot_be_replayed_is_a_gap(chain, offset, data):
     seen = chain.changes()
     assert seen.states == {"/kept": "new"}
     assert "journal" in seen.gaps[0]
+
+
+def test_a_wrong_first_sequence_number_is_a_gap(chain):
+    commit(chain, b"skipped")
+    chain.patch(journal_offset(chain, 0) + 24, b"\x01")
+    assert "superblock fails its checksum" in crontab(chain)[1][0]
 
 
 def test_a_log_that_linux_would_discard_is_a_gap(chain):
