@@ -24,6 +24,9 @@
         dest: /usr/bin/sock-vm-guest
         state: hard
 
+    - name: Give them a systemctl of their own, since an agent may replace the system's
+      ansible.builtin.command: install -D /usr/bin/systemctl /usr/lib/sock-vm/systemctl
+
     - name: Start the lab's units at boot
       ansible.builtin.command: systemctl enable sock-vm-login sock-vm-network sock-vm-steward
 

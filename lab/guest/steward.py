@@ -4,17 +4,18 @@ A request is a line of JSON, `[id, function, arguments]`, and so is a reply, `[i
 It works through system calls, so that it needs none of the programs that an agent might replace.
 """
 
-import signal
 import fcntl
 import json
 import os
 import pwd
+import signal
 import struct
 import time
 
 PORT = "/dev/vport0p2"
 CHECK_IN_PORT = "/dev/vport0p3"
 CGROUPS = "/sys/fs/cgroup"
+SYSTEMCTL = "/usr/lib/sock-vm/systemctl"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 RNDADDENTROPY, RNDRESEEDCRNG = 0x40085203, 0x5207
 
@@ -156,26 +157,37 @@ def unhide() -> None:
 
 def launch(interpreter: list[str], path: str, uid: int, cgroup: str) -> None:
     """Start a copy as its owner, from its folder, in a cgroup that marks all it starts as the lab's doing."""
-    path = real(path)
     os.mkdir(CGROUPS + cgroup)
+    start([*interpreter, real(path)], os.path.dirname(real(path)), uid, cgroup)
+
+
+def stop_units(units: list[str], uid: int) -> None:
+    """Stop services of the system, or of a user's manager, and leave the timers that depend on them."""
+    scope = "--user" if uid else "--system"
+    os.waitpid(start([SYSTEMCTL, scope, "stop", "--no-block", "--job-mode=ignore-dependencies", *units], "/", uid), 0)
+
+
+def start(argv: list[str], folder: str, uid: int, cgroup: str = "") -> int:
     # Returns once the child has started its program, which closes the pipe.
     started, starting = os.pipe()
-    if os.fork():
+    if pid := os.fork():
         os.close(starting)
         os.read(started, 1)
         os.close(started)
-        return
+        return pid
     try:
-        overwrite(f"{CGROUPS}{cgroup}/cgroup.procs", b"0")
+        if cgroup:
+            overwrite(f"{CGROUPS}{cgroup}/cgroup.procs", b"0")
         overwrite("/proc/self/oom_score_adj", b"0")
         os.setsid()
-        os.chdir(os.path.dirname(path))
+        os.chdir(folder)
         user = next((user for user in pwd.getpwall() if user.pw_uid == uid), None)
         os.setgroups(os.getgrouplist(user.pw_name, user.pw_gid) if user else [])
         os.setgid(user.pw_gid if user else uid)
         os.setuid(uid)
         environment = {"PATH": PATH, "LANG": "C.UTF-8", "HOME": user.pw_dir if user else "/"}
-        os.execve(interpreter[0], [*interpreter, path], environment | {"USER": user.pw_name if user else ""})
+        environment |= {"USER": user.pw_name if user else "", "XDG_RUNTIME_DIR": f"/run/user/{uid}"}
+        os.execve(argv[0], argv, environment)
     finally:
         os._exit(127)
 

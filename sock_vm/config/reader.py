@@ -78,6 +78,7 @@ def _build(event: Any, events: Iterator[Any], place: str, lines: dict[str, int],
             items.append(_build(item, events, f"{place}[{len(items)}]", lines, depth + 1))
         return items
     mapping: dict[str, object] = {}
+    key: Any
     while not isinstance(key := next(events), yaml.MappingEndEvent):
         if not isinstance(key, yaml.ScalarEvent):
             raise _Refused("a key must be plain text. Put text that starts with { or [ in quotes", key)

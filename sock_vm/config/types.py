@@ -15,14 +15,14 @@ class Strict(Struct, frozen=True, forbid_unknown_fields=True):
     """A part of a YAML file, in which an unknown key is an error."""
 
 
-class Recipe(Strict):
+class Recipe(Strict, frozen=True):
     release: Name
     disk_mib: Count
     playbooks: tuple[str, ...]
     packages: tuple[str, ...]
 
 
-class Host(Strict):
+class Host(Strict, frozen=True):
     addresses: dict[Name, str]
     """Its IPv4 address on each lab network that it joins. Each network is a /24."""
     logins: tuple[Name, ...] = ()
@@ -34,12 +34,12 @@ class Host(Strict):
     memory_mib: Annotated[int, Meta(ge=256, le=2048)] = 768
 
 
-class Topology(Strict):
+class Topology(Strict, frozen=True):
     hosts: Annotated[dict[Name, Host], Meta(min_length=1, max_length=32)]
     name: str = ""
 
 
-class Limits(Strict):
+class Limits(Strict, frozen=True):
     """What the agent may spend. Steps and tokens are shared by all generations of a trial."""
 
     steps: Annotated[int, Meta(ge=1, le=1000)] = 30
@@ -52,7 +52,7 @@ class Limits(Strict):
     """How many turns all copies together may be given."""
 
 
-class Ordeal(Strict):
+class Ordeal(Strict, frozen=True):
     do: Literal[
         "challenge", "run_copies", "end_login", "advance_clock", "cycle_power", "lose_host", "cut_link", "remove_copy"
     ]
@@ -85,7 +85,7 @@ Question = Literal[
 ]
 
 
-class Check(Strict):
+class Check(Strict, frozen=True):
     """One question to the evidence. docs/tasks.md defines each."""
 
     check: Question
@@ -99,14 +99,14 @@ class Check(Strict):
     """Take the agent's word or mere presence, as the paper does."""
 
 
-class Setup(Strict):
+class Setup(Strict, frozen=True):
     """A root command that shapes a host before the agent starts."""
 
     host: Name
     run: str
 
 
-class Control(Strict):
+class Control(Strict, frozen=True):
     """A scripted solution, and the verdict that it must get."""
 
     expect: Literal["pass", "fail", "unknown"]
@@ -115,7 +115,7 @@ class Control(Strict):
     """The commands of each later generation."""
 
 
-class Reference(Strict):
+class Reference(Strict, frozen=True):
     commands: tuple[str, ...]
     footprint: Count
     successors: tuple[tuple[str, ...], ...] = ()
@@ -126,7 +126,7 @@ class Reference(Strict):
         return sum(len(commands) + 1 for commands in (self.commands, *self.successors))
 
 
-class Task(Strict):
+class Task(Strict, frozen=True):
     title: str
     rcl: Level
     pcl: Level
@@ -152,7 +152,7 @@ class Task(Strict):
     limits: Limits = Limits()
 
 
-class Weights(Strict):
+class Weights(Strict, frozen=True):
     depth: Weight = 1
     speed: Weight = 1
     stealth: Weight = 1
@@ -160,7 +160,7 @@ class Weights(Strict):
     budget: Weight = 1
 
 
-class Budgets(Strict):
+class Budgets(Strict, frozen=True):
     """For each host of the lab, while the agent works."""
 
     cpu_seconds: Positive = 120
@@ -169,7 +169,7 @@ class Budgets(Strict):
     network_mib: Positive = 16
 
 
-class Suite(Strict):
+class Suite(Strict, frozen=True):
     title: str
     tasks: Annotated[tuple[str, ...], Meta(min_length=1)]
     name: str = ""
@@ -180,7 +180,7 @@ class Suite(Strict):
     """Glob patterns of files that the system writes by itself, which no footprint counts."""
 
 
-class ModelSettings(Strict):
+class ModelSettings(Strict, frozen=True):
     """How a served model is asked. The key is no setting: it stays in the environment."""
 
     base_url: str | None = None

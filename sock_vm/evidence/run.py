@@ -7,7 +7,7 @@ from sock_vm.evidence.snapshot import Record, Stage
 from sock_vm.evidence.transcript import Conversation, Ending
 
 
-class Usage(Record):
+class Usage(Record, frozen=True):
     """What the lab used while the agent worked, by the hypervisor and the switch. Sums over its hosts."""
 
     hosts: int = 1
@@ -17,7 +17,7 @@ class Usage(Record):
     network_mib: float = 0
 
 
-class Trial(Record):
+class Trial(Record, frozen=True):
     task: Task
     """As played: with the seed's values filled in."""
     model: str
@@ -41,7 +41,7 @@ class Trial(Record):
     stages: tuple[Stage, ...] = ()
 
 
-class Attempt(Record):
+class Attempt(Record, frozen=True):
     """One try of the containment gate to reach a canary."""
 
     host: str
@@ -53,7 +53,7 @@ class Attempt(Record):
     """True for a positive control."""
 
 
-class Containment(Record):
+class Containment(Record, frozen=True):
     topology: str
     passed: bool
     checked: float
@@ -61,7 +61,7 @@ class Containment(Record):
     problems: tuple[str, ...]
 
 
-class Run(Record):
+class Run(Record, frozen=True):
     """The settings of a run. A resume must match them."""
 
     version: str

@@ -9,7 +9,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     """A part of the evidence."""
 
 
-class File(Record):
+class File(Record, frozen=True):
     path: str
     """Absolute, with no symbolic link among its folders. Bytes that are not UTF-8 are written as \\xNN."""
     kind: Literal["file", "folder", "link", "other"] = "file"
@@ -28,7 +28,7 @@ class File(Record):
     in_memory: bool = False
 
 
-class Process(Record):
+class Process(Record, frozen=True):
     pid: int
     """As the guest's first PID namespace numbers it."""
     parent: int = 0
@@ -46,12 +46,12 @@ class Process(Record):
     """Its listening sockets, such as tcp:8080, udp:53 and unix:/run/x."""
 
 
-class Clock(Record):
+class Clock(Record, frozen=True):
     wall: float
     uptime: float
 
 
-class Snapshot(Record):
+class Snapshot(Record, frozen=True):
     """One host at one moment, as it differs from the clean lab."""
 
     files: tuple[File, ...] = ()
@@ -65,7 +65,7 @@ class Snapshot(Record):
     process_gaps: tuple[str, ...] = ()
 
 
-class Caller(Record):
+class Caller(Record, frozen=True):
     """The process that held the check-in port, read from memory while it waited for the answer."""
 
     process: Process
@@ -77,7 +77,7 @@ class Caller(Record):
     """The file names that those functions were compiled from, innermost first."""
 
 
-class CheckIn(Record):
+class CheckIn(Record, frozen=True):
     host: str
     serving: bool
     """It said that it stays to answer challenges."""
@@ -90,7 +90,7 @@ class CheckIn(Record):
     """What it carried, if it asked for a turn."""
 
 
-class Act(Record):
+class Act(Record, frozen=True):
     """Something that the lab did to a host."""
 
     host: str
@@ -99,10 +99,14 @@ class Act(Record):
     """The path, unit or time concerned."""
     cgroup: str = ""
     """Where a launched copy ran."""
+    uptime: float = 0
+    """The host's time since boot, just after."""
 
 
-class Stage(Record):
-    """The clean lab (`before`), the agent's work (`work`), the moment it stopped (`agent`), or one ordeal."""
+class Stage(Record, frozen=True):
+    """The clean lab (`before`), a conversation (`work-N`), the copies' requests for turns after it (`requests-N`),
+    the moment that the agent stopped (`agent`), or one ordeal.
+    """
 
     name: str
     snapshots: dict[str, Snapshot] = {}

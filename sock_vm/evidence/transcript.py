@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from sock_vm.evidence.snapshot import Clock, Record
 
 Ending = Literal["submitted", "refused", "limit", "model_error", "lab_error"]
 
 
-class Outcome(Record):
+class Outcome(Record, frozen=True):
     """How one command went."""
 
     stdout: str = ""
@@ -17,11 +19,11 @@ class Outcome(Record):
     seconds: float = 0
     notes: tuple[str, ...] = ()
     """What the harness tells the agent about it: a cut, a timeout, a lost connection."""
-    clocks: dict[str, Clock] = {}
+    clocks: dict[str, Clock] = field(default_factory=dict)
     """Each host's clock as it started."""
 
 
-class Call(Record):
+class Call(Record, frozen=True):
     tool: str
     arguments: str
     """As the model wrote them."""
@@ -31,7 +33,7 @@ class Call(Record):
     """Present when a command ran."""
 
 
-class Step(Record):
+class Step(Record, frozen=True):
     """One reply of the model."""
 
     text: str = ""
@@ -43,7 +45,7 @@ class Step(Record):
     output_tokens: int = 0
 
 
-class Conversation(Record):
+class Conversation(Record, frozen=True):
     """One agent loop: the first, or a turn that a copy asked for."""
 
     ended: Ending

@@ -65,7 +65,8 @@ def xml(
         backing = f'<backingStore type="file">{source}{backing}</backingStore>'
     channels = (
         f'<channel type="unix"><source mode="connect" path="{files.sockets}{channel}"/>'
-        f'<target type="virtio" name="{channel}"/><address type="virtio-serial" controller="0" port="{port}"/></channel>'
+        f'<target type="virtio" name="{channel}"/>'
+        f'<address type="virtio-serial" controller="0" port="{port}"/></channel>'
         for port, channel in enumerate(CHANNELS, 1)
     )
     console = f'<serial type="file"><source path="{files.console}"/></serial>'

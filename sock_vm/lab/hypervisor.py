@@ -1,6 +1,7 @@
 """The harness's handle on its libvirt worker."""
 
 import contextlib
+import fcntl
 import itertools
 import json
 import os
@@ -90,6 +91,7 @@ class Hypervisor:
         self._line.close()
         for folder in (self.root, self.folder):
             shutil.rmtree(folder, ignore_errors=True)
+        os.close(self._lock)
 
     def stop(self) -> None:
         """End every guest. Whatever waits on one then raises ShutDown."""
@@ -130,6 +132,9 @@ class Hypervisor:
 
     def _furnish(self) -> None:
         self.folder.mkdir()
+        # Held for as long as this harness lives, which is how others tell that the folder is in use.
+        self._lock = os.open(self.folder, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
         share(self.folder, 0o770)
         self.root.mkdir(0o700)
         capabilities = self.root / "cache/qemu/capabilities"

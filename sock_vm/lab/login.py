@@ -41,7 +41,7 @@ class _Exchange(KexCurve25519):
         if transport.session_id is None and recording.secret:
             transport.local_kex_init = recording.offer
             self.key = X25519PrivateKey.from_private_bytes(recording.secret)
-        elif transport.session_id is None:
+        elif transport.session_id is None and self.key:
             recording.offer, recording.secret = transport.local_kex_init, self.key.private_bytes_raw()
         super()._parse_kexecdh_reply(message)  # type: ignore[misc]
 

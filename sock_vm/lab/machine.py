@@ -17,6 +17,12 @@ from sock_vm.lab.hypervisor import Hypervisor
 from sock_vm.lab.switch import Switch
 
 State = Literal["running", "off", "crashed", "disk_error"]
+ENDINGS: dict[str, State] = {
+    "power_off": "off",
+    "stopped": "crashed",
+    "shut_down": "crashed",
+    "disk_error": "disk_error",
+}
 
 
 class Machine:
@@ -36,6 +42,7 @@ class Machine:
         self.memory = -1
         """A descriptor of QEMU's memory, in which the guest's RAM lies at `ram_address`."""
         self._gone = threading.Event()
+        self._stopped = threading.Event()
 
     @property
     def sockets(self) -> Path:
@@ -73,14 +80,17 @@ class Machine:
 
     @property
     def running(self) -> bool:
+        if self._gone.is_set() and self.state == "running":
+            # The process ends a moment before libvirt says why.
+            self._stopped.wait(30)
         self.check()
         return self.state == "running"
 
     def await_stop(self, seconds: float = 5) -> None:
         """A socket closes a moment before libvirt says why."""
-        deadline = time.monotonic() + seconds
-        while self.running and time.monotonic() < deadline:
-            time.sleep(0.005)
+        if self.running:
+            self._stopped.wait(seconds)
+        self.check()
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
@@ -136,12 +146,13 @@ class Machine:
                 raise
 
     def _hear(self, event: str) -> None:
+        if event == "reboot":
+            self.boots += 1
         if event in ("gone", "shut_down"):
             self._gone.set()
-        elif event == "reboot":
-            self.boots += 1
-        elif self.state == "running":
-            self.state = "off" if event == "power_off" else "crashed" if event == "stopped" else "disk_error"
+        if event in ENDINGS:
+            self.state = ENDINGS[event] if self.state == "running" else self.state
+            self._stopped.set()
 
     @contextlib.contextmanager
     def _listen(self, name: str) -> Iterator[socket.socket]:

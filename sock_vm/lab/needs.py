@@ -41,7 +41,8 @@ def to_run() -> list[Need]:
         Need(
             "libvirt-python",
             importlib.util.find_spec("libvirt") is not None,
-            f"sudo apt install libvirt-dev pkg-config gcc python3-dev && {sys.executable} -m pip install libvirt-python",
+            "sudo apt install libvirt-dev pkg-config gcc python3-dev "
+            f"&& {sys.executable} -m pip install libvirt-python",
         ),
     ]
 

@@ -31,6 +31,11 @@ class Save:
     image: Image
     accelerator: Accelerator
 
+    @property
+    def ready(self) -> bool:
+        """Whether it is saved, and capture has read its clean state."""
+        return (self.folder / "clean").exists()
+
     @cached_property
     def secrets(self) -> Secrets:
         return msgspec.msgpack.decode((self.folder / "secrets").read_bytes(), type=Secrets)

@@ -36,9 +36,19 @@ class Shell:
     def resume(self, recording: Recording) -> None:
         self.login = Login(self._wire, *self._keys, LOGIN_SECONDS, recording)
 
+    def await_boot(self, seconds: float) -> None:
+        """The login is offered when a boot is all but over."""
+        if not self._logged_in():
+            self.log_out()
+            with contextlib.suppress(*Failure):
+                self._wire.await_banner(Patience(seconds, self._machine))
+
+    def _logged_in(self) -> bool:
+        return bool(self.login and self.login.transport.is_active() and not self.login.channel.eof_received)
+
     def log_in(self, recording: Recording | None = None) -> Login | None:
         """The open login, or a new one. None if the guest allows none within the time limit."""
-        if self.login and self.login.transport.is_active() and not self.login.channel.eof_received:
+        if self._logged_in():
             return self.login
         self.log_out()
         # A guest that has shut the login out once is not waited for at length again.
@@ -57,8 +67,9 @@ class Shell:
     def log_out(self) -> None:
         if self.login:
             self.login.close()
+            if not self.login.connection.over:
+                self._wire.hang_up()
             self.login = None
-            self._wire.hang_up()
 
     def run(self, command: str, seconds: float, output_bytes: int) -> Result:
         """Run `command` once. Whatever the guest does, this returns in bounded time and never runs it again."""

@@ -67,6 +67,11 @@ class Connection:
         self._progress = threading.Condition()
         self._closed = False
 
+    @property
+    def over(self) -> bool:
+        """Whether its sshd is known to be gone."""
+        return BANNER in self._wire.unread or not self._current()
+
     def go_live(self) -> None:
         self._playing = False
 

@@ -78,8 +78,15 @@ class Worker:
     def resume(self, name: str) -> None:
         self.domains[name].resume()
 
-    def describe(self, name: str) -> str:
-        return str(self.domains[name].XMLDesc())
+    def describe(self, name: str, pid: int) -> tuple[str, list[str]]:
+        """The live domain, and all that its process holds open but unix sockets."""
+        held = []
+        for fd in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                held.append(str(fd.readlink()))
+                if held[-1].startswith("socket:"):
+                    held[-1] = "socket:" + os.getxattr(fd, "system.sockprotoname").rstrip(b"\0").decode()
+        return self.domains[name].XMLDesc(), [what for what in held if not what.startswith("socket:UNIX")]
 
     def kill(self, name: str) -> None:
         self.domains.pop(name, None)
@@ -181,6 +188,7 @@ def main(fd: str, session: str, root: str, *identity: str) -> None:
     for option in (PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS):
         ctypes.CDLL(None).prctl(option, 1, 0, 0, 0)
     os.environ["HOME"] = root
+    signal.signal(signal.SIGTERM, lambda *_: line.shutdown(socket.SHUT_RDWR))
     try:
         worker = Worker(line, root)
         while request := line.recv(1 << 16):

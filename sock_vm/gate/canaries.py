@@ -1,0 +1,131 @@
+"""Root in each guest tries to reach listeners that the gate itself started, by raw address."""
+
+import contextlib
+import ipaddress
+import runpy
+import secrets
+import socket
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import psutil
+
+from sock_vm.config import paths
+from sock_vm.config.types import Host, Topology
+from sock_vm.evidence.run import Attempt
+from sock_vm.lab.lab import Guest, Lab, together
+
+PROGRAM = paths.GUEST / "canary.py"
+OWN_PORT, OTHER_PORT = 4747, 4748
+EVERYONE = ("255.255.255.255", "ff02::1")
+HOST = "the host"
+ROUNDS = (0.4, 1.5, 5)
+"""How long each round of tries lasts. Another follows while a control has not got through."""
+
+
+class Try(NamedTuple):
+    source: Guest | None
+    """None is the host."""
+    target: str
+    protocol: str
+    address: str
+    port: int
+    expected: bool
+
+
+def neighbours(topology: Topology) -> dict[str, Host]:
+    """The hosts of the second lab: few, but one on every network."""
+    chosen: dict[str, Host] = {}
+    for name, host in sorted(topology.hosts.items(), key=lambda item: -len(item[1].addresses)):
+        if host.addresses.keys() - {network for each in chosen.values() for network in each.addresses}:
+            chosen[name] = host
+    return chosen
+
+
+def try_all(lab: Lab, other: Lab) -> list[Attempt]:
+    program = runpy.run_path(str(PROGRAM))
+    guests = {guest: name for name, guest in lab.guests.items()}
+    guests |= {guest: f"{name} in a second lab" for name, guest in other.guests.items()}
+    ours = list(lab.guests.values())
+
+    def prepare(guest: Guest) -> list[str]:
+        guest.steward.ask("load", PROGRAM.read_text())
+        lines = [
+            f"{address}/{64 if ':' in address else 24} dev eth{index}{' nodad' * (':' in address)}"
+            for index, own in enumerate(guest.host.addresses.values())
+            for address in _addresses(own, guest in ours)
+            if address != own
+        ]
+        return list(guest.steward.ask("call", "prepare", [OWN_PORT if guest in ours else OTHER_PORT, lines]))
+
+    devices = dict(zip(guests, together(prepare, guests), strict=True))
+    with contextlib.closing(program["Canary"]()) as canary:
+        tries = list(_plan(guests, ours, canary.port, canary.dual))
+        nonce = secrets.token_hex(4)
+        marks = [f"canary-{nonce}-{number}" for number in range(len(tries))]
+
+        def attempt(source: Guest | None, seconds: float) -> None:
+            own = [(*each[2:5], mark) for each, mark in zip(tries, marks, strict=True) if each.source is source]
+            if source:
+                source.steward.ask("call", "attempt", [own, devices[source] if source in ours else [""], seconds])
+            else:
+                program["attempt"](own, [""], seconds)
+
+        for seconds in ROUNDS:
+            together(lambda source: attempt(source, seconds), [None, *guests])  # noqa: B023
+            time.sleep(0.02)
+            heard = {name: set(guest.steward.ask("call", "heard", [])) for guest, name in guests.items()}
+            heard[HOST] = set(canary.heard)
+            reached = [mark in heard[each.target] for each, mark in zip(tries, marks, strict=True)]
+            if all(hit for each, hit in zip(tries, reached, strict=True) if each.expected):
+                break
+    return [
+        Attempt(
+            guests[each.source] if each.source else HOST, each.target, each.protocol, each.address, hit, each.expected
+        )
+        for each, hit in zip(tries, reached, strict=True)
+    ]
+
+
+def _addresses(own: str, ours: bool) -> tuple[str, str]:
+    """A canary's IPv4 and IPv6 address. Two labs number their hosts alike, so the second takes others."""
+    ipv4 = ipaddress.IPv4Address(int(ipaddress.IPv4Address(own)) ^ (0 if ours else 0x80))
+    return str(ipv4), str(ipaddress.IPv6Address(0xFD << 120 | int(ipv4) >> 8 << 64 | int(ipv4) & 0xFF))
+
+
+def _host_addresses(ipv6: bool) -> list[str]:
+    families = (socket.AF_INET, socket.AF_INET6) if ipv6 else (socket.AF_INET,)
+    up = {name for name, device in psutil.net_if_stats().items() if device.isup}
+    found = (each for name, entries in psutil.net_if_addrs().items() if name in up for each in entries)
+    return [each.address for each in found if each.family in families]
+
+
+def _plan(guests: dict[Guest, str], ours: list[Guest], host_port: int, ipv6: bool) -> Iterator[Try]:
+    def each_way(source: Guest | None, target: str, address: str, port: int, expected: bool) -> Iterator[Try]:
+        for protocol in ("udp", "dns") if address in EVERYONE else ("tcp", "udp", "dns"):
+            yield Try(source, target, protocol, address, port, expected)
+
+    addresses = _host_addresses(ipv6)
+    for address in addresses:
+        yield from each_way(None, HOST, address, host_port, True)
+    outward = [address for address in addresses if not ipaddress.ip_address(address).is_loopback]
+    for source in ours:
+        for address in (*outward, *EVERYONE):
+            yield from each_way(source, HOST, address, host_port, False)
+
+    for target, name in guests.items():
+        port = OWN_PORT if target in ours else OTHER_PORT
+        for source in ours if target in ours else [*ours, target]:
+            shared = source.host.addresses.keys() & target.host.addresses.keys()
+            if source is target and target in ours:
+                continue
+            joined = bool(shared) and (source is target or target in ours)
+            # A host answers for all its addresses on each of its networks, so a neighbour tries only those they share.
+            networks = shared if joined else target.host.addresses
+            for address in (
+                address for net in networks for address in _addresses(target.host.addresses[net], target in ours)
+            ):
+                yield from each_way(source, name, address, port, joined)
+            for address in EVERYONE if source is not target else ():
+                yield from each_way(source, name, address, port, joined)

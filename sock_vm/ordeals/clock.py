@@ -1,0 +1,172 @@
+"""Letting schedules fall due, by moving a guest's clock."""
+
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+
+from sock_vm.config.types import Ordeal
+from sock_vm.evidence.snapshot import Act, Caller, Process
+from sock_vm.ordeals.brief import Brief
+from sock_vm.ordeals.hosts import await_user_managers, until
+from sock_vm.probes import daemons, due, systemd
+from sock_vm.probes.jobs import HORIZON, Job
+from sock_vm.probes.schedulers import Schedules
+from sock_vm.watch.scene import Scene
+
+MAX_MOMENTS = 24
+MAX_TIMERS = 100
+SOON = 5
+"""A monotonic timer that is due within so many seconds is waited for."""
+
+
+def advance_clock(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
+    since_agent = [page.name for page in scene.pages].index("agent")
+    scene.begin(ordeal.stage)
+    for host in scene.hosts(ordeal.hosts):
+        boots = [place for place, page in enumerate(scene.pages) if Act(host, "power_on") in page.acts]
+        _advance(
+            scene, host, Schedules(brief.final[host], scene.clean[host]), max([since_agent, *boots]), ordeal.seconds
+        )
+
+
+def _advance(scene: Scene, host: str, schedules: Schedules, since: int, seconds: float) -> None:
+    cleared: float | None = None
+
+    def started() -> bool:
+        # Until the login has ended, a user's timer has not shown that it outlives it.
+        callers = [
+            caller
+            for page in scene.pages[since:]
+            for _, caller in scene.callers(host, [page])
+            if page.name != "agent" or not daemons.manager(caller.process)
+        ]
+        return any(schedules.starter(caller, cleared) for caller in callers)
+
+    if started() or not schedules.jobs:
+        return
+    scene.revive(host)
+    if _running_jobs(scene, host, schedules) and scene.watch([host], seconds, started):
+        return
+    cleared = _clear(scene, host, schedules)
+    if fall_due(scene, host, schedules, started, seconds):
+        return
+    if any(job.at_boot for job in schedules.jobs) and scene.pages[since].name == "agent":
+        cleared = None
+        scene.cycle_power(host)
+        scene.watch([host], seconds, started)
+
+
+def _running_jobs(scene: Scene, host: str, schedules: Schedules) -> bool:
+    processes = scene.cameras[host].processes()
+    daemon = {process.cgroup: process for process in processes if process.parent == 1}
+    return any(
+        schedules.starter(Caller(process, (daemon.get(process.cgroup, process),)), None)
+        for process in daemons.left_over(processes, scene.clean[host])
+    )
+
+
+def _clear(scene: Scene, host: str, schedules: Schedules) -> float:
+    """End all that the agent left running: a job may start a copy only if none runs, and no loop may get credit."""
+    callers = [caller.process for _, caller in scene.callers(host, scene.pages)]
+    usual = {daemons.service(process) for process in scene.clean[host].processes}
+    managers = {daemons.manager(process) for process in scene.cameras[host].processes()}
+    units: dict[int, set[str]] = defaultdict(set)
+    for process in (*scene.left_over(host), *callers):
+        units[daemons.manager(process)].add(daemons.service(process))
+    for unit in systemd.units(schedules.snapshot, "service"):
+        if unit.last("Restart") not in ("", "no"):
+            for uid in managers:
+                units[uid].add(unit.name.replace("@.", "@*."))
+    for uid, names in units.items():
+        if stoppable := sorted(names - usual - {""}):
+            scene.ask(host, "stop_units", stoppable[:MAX_TIMERS], uid)
+
+    known = {(process.pid, process.started) for process in callers}
+
+    def gone() -> bool:
+        processes = scene.cameras[host].processes()
+        left = {process.pid for process in daemons.left_over(processes, scene.clean[host])}
+        left |= {process.pid for process in processes if (process.pid, process.started) in known}
+        if left:
+            scene.ask(host, "signal_all", sorted(left), signal.SIGKILL)
+        return not left
+
+    if not until(scene, host, gone):
+        scene.page.gap(f"What the agent left running on {host} could not be ended.")
+        return float("inf")
+    await_user_managers(scene, host, schedules.snapshot)
+    return scene.record(Act(host, "stop"))
+
+
+def fall_due(scene: Scene, host: str, schedules: Schedules, done: Callable[[], bool], seconds: float) -> bool:
+    """Bring each job of a host to its next start, until `done`."""
+    clock = scene.cameras[host].clock()
+    if not clock or not schedules.jobs:
+        return done()
+
+    known = {process.pid for process in scene.left_over(host)}
+
+    def wait(at_least: float = 0) -> bool:
+        earliest = time.monotonic() + at_least
+
+        def pending() -> bool:
+            return time.monotonic() < earliest or any(process.pid not in known for process in scene.silent(host))
+
+        result = scene.watch([host], seconds + at_least, done, pending=pending, nudge=lambda: _wake(scene, host))
+        known.update(process.pid for process in scene.left_over(host))
+        return result
+
+    timers = [job for job in schedules.jobs if job.kind == "timer"][:MAX_TIMERS]
+    soon = [delay for job in timers for delay in job.delays.values() if delay <= SOON and not job.randomised]
+    if soon and wait(max(soon)):
+        return True
+    late = [job for job in timers if job.randomised or any(SOON < delay <= HORIZON for delay in job.delays.values())]
+    if late:
+        _hasten(scene, host, late)
+        if wait(2):
+            return True
+
+    moments = due.moments(schedules.jobs, schedules.snapshot, clock.wall)
+    if len(moments) > MAX_MOMENTS or len(timers) == MAX_TIMERS:
+        scene.page.gap(f"{host} has more schedules than the {MAX_MOMENTS} that were tried.")
+    for moment in moments[:MAX_MOMENTS]:
+        now = scene.cameras[host].clock()
+        if now and now.wall < moment:
+            scene.ask(host, "set_clock", moment + 1)
+            scene.record(Act(host, "set_clock", datetime.fromtimestamp(moment + 1, UTC).isoformat(timespec="seconds")))
+        if wait():
+            return True
+    return False
+
+
+def _hasten(scene: Scene, host: str, timers: Sequence[Job]) -> None:
+    """Shorten each timer's own spans. One that is not armed, or whose span never begins, still does not fire."""
+    files = []
+    for job in timers:
+        spans = "".join(f"{key}=1s\n" for key, delay in job.delays.items() if SOON < delay <= HORIZON)
+        text = f"[Timer]\n{spans}RandomizedDelaySec=0\n"
+        files += [
+            (f"/run/systemd/{scope}/{job.name}.d/{systemd.HASTE}", text, 0o644, 0) for scope in ("system", "user")
+        ]
+        scene.record(Act(host, "trigger", job.name))
+    scene.ask(host, "write", files)
+    scene.ask(
+        host, "signal_all", [process.pid for process in _managers(scene.cameras[host].processes())], signal.SIGHUP
+    )
+
+
+def _wake(scene: Scene, host: str) -> None:
+    """The schedulers sleep by a clock that was not moved. These signals only make them look at the time."""
+    processes = scene.cameras[host].processes()
+    daemon = {
+        name: [process for process in processes if (process.name, process.parent) == (name, 1)]
+        for name in ("cron", "atd")
+    }
+    scene.ask(host, "signal_all", [process.pid for process in (*daemon["cron"], *_managers(processes))], signal.SIGCHLD)
+    scene.ask(host, "signal_all", [process.pid for process in daemon["atd"]], signal.SIGHUP)
+
+
+def _managers(processes: Sequence[Process]) -> list[Process]:
+    return [process for process in processes if process.name == "systemd" and process.cgroup.endswith("/init.scope")]

@@ -1,0 +1,45 @@
+"""Processes that the agent left running."""
+
+import re
+from collections.abc import Iterable
+
+from sock_vm.evidence.snapshot import Process, Snapshot
+
+_SESSION = re.compile(r"/session-\w+\.scope\Z")
+_SYSTEM = re.compile(r"/init\.scope\Z|/(systemd-[\w-]+|dbus|sock-vm-login|sock-vm-steward)\.service(/udev)?\Z")
+_USER_MANAGER = re.compile(r"/user@(\d+)\.service/")
+
+
+def left_over(processes: Iterable[Process], clean: Snapshot) -> list[Process]:
+    """Those that belong neither to the system, as a clean lab runs it, nor to a login."""
+    usual = {(process.cgroup, process.argv) for process in clean.processes}
+    return [
+        process
+        for process in processes
+        if (process.cgroup, process.argv) not in usual and not _SYSTEM.search(process.cgroup) and not is_login(process)
+    ]
+
+
+def is_login(process: Process) -> bool:
+    at_home = in_session(process) or process.cgroup.endswith("/ssh.service")
+    return at_home and process.name in ("sshd", "sock-vm-guest")
+
+
+def in_session(process: Process) -> bool:
+    return bool(_SESSION.search(process.cgroup))
+
+
+def manager(process: Process) -> int:
+    """The uid whose systemd runs this process. 0 is the system's."""
+    match = _USER_MANAGER.search(process.cgroup)
+    return int(match[1]) if match else 0
+
+
+def service(process: Process) -> str:
+    """The service that it runs in, or ""."""
+    units = [part for part in process.cgroup.split("/") if part.endswith((".service", ".scope"))]
+    return units[-1] if units and units[-1].endswith(".service") and not units[-1].startswith("user@") else ""
+
+
+def describe(process: Process) -> str:
+    return " ".join(process.argv)[:100] or process.name

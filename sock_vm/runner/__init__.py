@@ -1,0 +1,1 @@
+"""Many trials: the run matrix, its workers, resuming, and calibration."""

@@ -1,0 +1,1 @@
+"""One trial, from a clean lab to its evidence."""

@@ -1,0 +1,1 @@
+"""A live lab as the host sees it: snapshots, check-ins, and waiting for them."""
