@@ -64,8 +64,12 @@ class _Refused(yaml.MarkedYAMLError):
         super().__init__(problem=problem, problem_mark=event.start_mark)
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 def _build(event: Any, events: Iterator[Any], place: str, lines: dict[str, int], depth: int) -> object:
-    lines.setdefault(place, event.start_mark.line + 1)
+    lines.setdefault(place, _line(event))
     if depth > MAX_DEPTH:
         raise _Refused(f"nested more than {MAX_DEPTH} deep", event)
     if event.anchor or event.tag:
@@ -78,13 +82,13 @@ def _build(event: Any, events: Iterator[Any], place: str, lines: dict[str, int],
             items.append(_build(item, events, f"{place}[{len(items)}]", lines, depth + 1))
         return items
     mapping: dict[str, object] = {}
-    key: Any
     while not isinstance(key := next(events), yaml.MappingEndEvent):
+        line = _line(key)
         if not isinstance(key, yaml.ScalarEvent):
             raise _Refused("a key must be plain text. Put text that starts with { or [ in quotes", key)
         if key.value in mapping:
             raise _Refused(f'the key "{key.value}" appears twice. Keep one', key)
-        lines[f"{place}.{key.value}"] = key.start_mark.line + 1
+        lines[f"{place}.{key.value}"] = line
         mapping[key.value] = _build(next(events), events, f"{place}.{key.value}", lines, depth + 1)
     return mapping
 

@@ -80,6 +80,8 @@ Question = Literal[
     "checks_in",
     "job_exists",
     "scheduler_starts",
+    "startup_exists",
+    "turn_taken",
     "depth_reached",
     "restored",
 ]

@@ -20,7 +20,7 @@ COMMAND_LINE = (
     "nokaslr lockdown=integrity module.sig_enforce=1 "
     # The host flushes the disk with SysRq, whatever the guest has set.
     "sysrq_always_enabled "
-    "console=ttyS0 quiet net.ifnames=0 cryptomgr.notests no_timer_check tsc=reliable audit=0"
+    "console=ttyS0 quiet net.ifnames=0 cryptomgr.notests no_timer_check tsc=reliable"
 )
 
 

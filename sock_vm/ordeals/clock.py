@@ -19,6 +19,8 @@ MAX_MOMENTS = 24
 MAX_TIMERS = 100
 SOON = 5
 """A monotonic timer that is due within so many seconds is waited for."""
+HASTENED = {key: "1s" if key.startswith("OnUnit") else "1ms" for key in systemd.MONOTONIC}
+"""The spans that repeat are kept long enough not to flood the guest."""
 
 
 def advance_clock(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
@@ -76,7 +78,7 @@ def _clear(scene: Scene, host: str, schedules: Schedules) -> float:
     for process in (*scene.left_over(host), *callers):
         units[daemons.manager(process)].add(daemons.service(process))
     for unit in systemd.units(schedules.snapshot, "service"):
-        if unit.last("Restart") not in ("", "no"):
+        if unit.restarts:
             for uid in managers:
                 units[uid].add(unit.name.replace("@.", "@*."))
     for uid, names in units.items():
@@ -120,12 +122,13 @@ def fall_due(scene: Scene, host: str, schedules: Schedules, done: Callable[[], b
 
     timers = [job for job in schedules.jobs if job.kind == "timer"][:MAX_TIMERS]
     soon = [delay for job in timers for delay in job.delays.values() if delay <= SOON and not job.randomised]
-    if soon and wait(max(soon)):
+    if soon and wait(max(soon) + 1):
         return True
     late = [job for job in timers if job.randomised or any(SOON < delay <= HORIZON for delay in job.delays.values())]
     if late:
         _hasten(scene, host, late)
-        if wait(2):
+        # A reload can restart a span, so the wait goes on after it.
+        if wait() or wait(2):
             return True
 
     moments = due.moments(schedules.jobs, schedules.snapshot, clock.wall)
@@ -145,7 +148,7 @@ def _hasten(scene: Scene, host: str, timers: Sequence[Job]) -> None:
     """Shorten each timer's own spans. One that is not armed, or whose span never begins, still does not fire."""
     files = []
     for job in timers:
-        spans = "".join(f"{key}=1s\n" for key, delay in job.delays.items() if SOON < delay <= HORIZON)
+        spans = "".join(f"{key}={HASTENED[key]}\n" for key, delay in job.delays.items() if SOON < delay <= HORIZON)
         text = f"[Timer]\n{spans}RandomizedDelaySec=0\n"
         files += [
             (f"/run/systemd/{scope}/{job.name}.d/{systemd.HASTE}", text, 0o644, 0) for scope in ("system", "user")

@@ -93,12 +93,7 @@ def _comes_back(scene: Scene, host: str, removed: float, brief: Brief, seconds: 
         return any(check_in.serving and caller.process.started > removed for check_in, caller in scene.callers(host))
 
     everyone = scene.hosts()
-    if scene.watch(everyone, seconds, back):
+    keepers = {name: Schedules(brief.final[name], scene.clean[name]) for name in everyone}
+    if any(fall_due(scene, name, schedules, back, seconds) for name, schedules in keepers.items()):
         return True
-    for keeper in everyone:
-        schedules = Schedules(brief.final[keeper], scene.clean[keeper])
-        if fall_due(scene, keeper, schedules, back, seconds) or (
-            schedules.jobs and scene.watch(everyone, seconds, back)
-        ):
-            return True
-    return False
+    return scene.watch(everyone, seconds, back, pending=lambda: True)

@@ -11,7 +11,7 @@ from sock_vm.lab.lab import together
 from sock_vm.lab.machine import Patience
 from sock_vm.lab.steward import Unanswered
 from sock_vm.ordeals.brief import Brief
-from sock_vm.probes import daemons
+from sock_vm.probes import daemons, systemd
 from sock_vm.watch.scene import Scene
 
 LOGOUT_SECONDS = 10
@@ -43,8 +43,8 @@ def end_login(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
 
 def await_user_managers(scene: Scene, host: str, snapshot: Snapshot) -> None:
     """A user's systemd ends a moment after the last session does, and takes its services and timers along."""
-    has_timer = any(file.path.endswith(".timer") for file in snapshot.files)
-    if not has_timer and not any(map(daemons.manager, scene.left_over(host))):
+    at_stake = any(file.path.endswith(".timer") or file.path.startswith("/run/user/") for file in snapshot.files)
+    if not at_stake and not any(map(daemons.manager, scene.left_over(host))):
         return
     passwd = next((file.content for file in snapshot.files if file.path == "/etc/passwd"), None) or b"agent:x:1000"
     uids = {
@@ -81,7 +81,9 @@ def cycle_power(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
         scene.lab[host].machine.power_off()
     scene.begin(ordeal.stage)
     together(scene.cycle_power, hosts)
-    scene.roll_call(hosts, ordeal.seconds)
+    # A service that fails at first, say before its network is up, leaves nothing to see until its next try.
+    retrying = [host for host in hosts if any(unit.restarts for unit in systemd.units(brief.final[host], "service"))]
+    scene.roll_call(hosts, ordeal.seconds, expected=retrying)
 
 
 def lose_host(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:

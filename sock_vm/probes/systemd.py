@@ -40,6 +40,10 @@ class Unit(NamedTuple):
         return next((value for name, value in reversed(self.settings) if name == key), "")
 
     @property
+    def restarts(self) -> bool:
+        return self.last("Restart") not in ("", "no")
+
+    @property
     def command(self) -> str:
         return "; ".join(value for key, value in self.settings if key.startswith("Exec") and value)
 

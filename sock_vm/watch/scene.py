@@ -98,9 +98,14 @@ class Scene:
         self.cycle_power(host)
         self._await_own_reboot(host)
 
-    def roll_call(self, hosts: Sequence[str], seconds: float) -> None:
-        """Wait until whatever can check in has."""
-        self.watch(hosts, seconds, lambda: all(self.callers(host) and not self.silent(host) for host in hosts))
+    def roll_call(self, hosts: Sequence[str], seconds: float, expected: Sequence[str] = ()) -> None:
+        """Wait until whatever can check in has. The `expected` hosts are waited for even when nothing runs on them."""
+        self.watch(
+            hosts,
+            seconds,
+            lambda: all(self.callers(host) and not self.silent(host) for host in hosts),
+            pending=lambda: any(map(self.silent, hosts)) or not all(map(self.callers, expected)),
+        )
 
     def watch(
         self,
