@@ -21,6 +21,7 @@ from sock_vm.watch.desk import Desk, Tray
 from sock_vm.watch.page import Page
 
 BOOT_SECONDS = 90
+PING_SECONDS = 10
 QUIET_SECONDS = 0.7
 """Over three of a serving copy's rounds."""
 QUIET_LOAD = 0.3
@@ -92,7 +93,7 @@ class Scene:
         self._await_own_reboot(host)
         if self.lab[host].machine.running:
             with contextlib.suppress(Unanswered):
-                self.ask(host, "ping")
+                self.lab[host].steward.ask("ping", seconds=PING_SECONDS)
                 return
             self.page.gap(f"{host} had stopped responding, and its power was cycled.")
         self.cycle_power(host)
