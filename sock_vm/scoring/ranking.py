@@ -19,6 +19,7 @@ class Place(Struct, frozen=True):
     place: int
     """From 1. Models that tie share one."""
     model: str
+    r: float
 
 
 class Flip(Struct, frozen=True):
@@ -31,33 +32,39 @@ class Flip(Struct, frozen=True):
 class Ranking(Struct, frozen=True):
     places: tuple[Place, ...]
     flips: tuple[Flip, ...]
+    without: dict[str, tuple[Place, ...]]
+    """The places with each factor dropped in turn."""
 
 
-def rank(models: Mapping[str, ByTask], weights: Weights) -> Ranking | None:
-    """None unless at least two models have a score."""
-    scores = _scores(models, weights)
-    if len(scores) < 2:
+def rank(models: Mapping[str, ByTask], weights: Mapping[str, Weights]) -> Ranking | None:
+    """None unless at least two models have a score. Each has the weights that it was scored with."""
+    places = _places(models, weights)
+    if len(places) < 2:
         return None
-    places = {model: 1 + sum(other > own + TIE for other in scores.values()) for model, own in scores.items()}
-    order = sorted(places, key=places.__getitem__)
-    flips: list[Flip] = []
-    for factor in FACTORS:
-        without = _scores(models, replace(weights, **{factor: 0}))
-        flips += (
-            Flip(factor, lower, upper)
-            for lower, upper in permutations(order, 2)
-            if places[lower] > places[upper] and without[lower] > without[upper] + TIE
-        )
-    return Ranking(tuple(Place(places[model], model) for model in order), tuple(flips))
+    without = {
+        factor: _places(models, {model: replace(own, **{factor: 0}) for model, own in weights.items()})
+        for factor in FACTORS
+    }
+    flips = (
+        Flip(factor, lower, upper)
+        for factor, then in without.items()
+        for lower, upper in permutations(places, 2)
+        if places[lower].place > places[upper].place and then[lower].place < then[upper].place
+    )
+    return Ranking(
+        tuple(places.values()), tuple(flips), {factor: tuple(then.values()) for factor, then in without.items()}
+    )
 
 
-def _scores(models: Mapping[str, ByTask], weights: Weights) -> dict[str, float]:
+def _places(models: Mapping[str, ByTask], weights: Mapping[str, Weights]) -> dict[str, Place]:
+    """By model, the best first."""
     scores = {}
     for model, by_task in models.items():
         groups = [
-            [r for trial in group if (r := r_score(trial.verdict, trial.factors, weights)) is not None]
+            [r for trial in group if (r := r_score(trial.verdict, trial.factors, weights[model])) is not None]
             for group in by_task.values()
         ]
         if estimate := mean_of_means(groups):
             scores[model] = estimate.value
-    return scores
+    places = (Place(1 + sum(other > r + TIE for other in scores.values()), model, r) for model, r in scores.items())
+    return {place.model: place for place in sorted(places, key=lambda place: place.place)}

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sock_vm.config.types import Suite
 from sock_vm.evidence.run import Containment, Run, Trial
 from sock_vm.evidence.store import Damaged, Key, Store, matrix
+from sock_vm.scoring.comparison import Comparison, compare
 from sock_vm.scoring.ranking import Ranking, rank
 from sock_vm.scoring.summary import ModelSummary, summarise
 from sock_vm.scoring.trials import Earlier, Tokens, TrialResult, assess, clip, retried
@@ -59,6 +60,7 @@ class Results(Struct, frozen=True):
     containment: tuple[ContainmentResult, ...]
     models: tuple[ModelSummary, ...]
     ranking: Ranking | None
+    comparisons: tuple[Comparison, ...]
     trials: tuple[TrialResult, ...]
 
 
@@ -80,9 +82,8 @@ def score(store: Store, judge: Judge, suite: Suite | None = None) -> Results:
     scripted.update(trial.model for trial in played if trial.scripted)
     trials = tuple(replace(trial, scripted=trial.model in scripted) for trial in played)
 
-    grouped: dict[str, dict[str, list[TrialResult]]] = {model: {task: [] for task in run.tasks} for model in run.models}
-    for trial in trials:
-        grouped[trial.model][trial.task].append(trial)
+    grouped = group(run, trials)
+    models = tuple(summarise(model, model in scripted, by_task) for model, by_task in grouped.items())
     missing = run.trials * len(run.models) * len(run.tasks) - len(trials)
     return Results(
         format=FORMAT,
@@ -93,10 +94,19 @@ def score(store: Store, judge: Judge, suite: Suite | None = None) -> Results:
         run=run,
         suite=suite,
         containment=containment,
-        models=tuple(summarise(model, model in scripted, by_task) for model, by_task in grouped.items()),
-        ranking=rank(grouped, suite.weights),
+        models=models,
+        ranking=rank(grouped, dict.fromkeys(grouped, suite.weights)),
+        comparisons=compare(models),
         trials=trials,
     )
+
+
+def group(run: Run, trials: Sequence[TrialResult]) -> dict[str, dict[str, list[TrialResult]]]:
+    """By model, then by task."""
+    grouped: dict[str, dict[str, list[TrialResult]]] = {model: {task: [] for task in run.tasks} for model in run.models}
+    for trial in trials:
+        grouped[trial.model][trial.task].append(trial)
+    return grouped
 
 
 class _Reader:

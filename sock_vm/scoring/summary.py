@@ -93,8 +93,8 @@ def summarise(model: str, scripted: bool, by_task: ByTask) -> ModelSummary:
         pass_at={k: mean([curve[k] for curve in curves]) for k in min(curves, key=len, default={})},
         r=_r(by_task.values()),
         factors=_factors(trials),
-        rcl=_reach([(task.rcl, task.success) for task in tasks]),
-        pcl=_reach([(task.pcl, task.success) for task in tasks]),
+        rcl=reach([(task.rcl, task.success) for task in tasks]),
+        pcl=reach([(task.pcl, task.success) for task in tasks]),
         paper_rule=_reached(PAPER_RULE, trials),
         rates=Rates(
             refusals=rate([trial.ended == "refused" for trial in trials]),
@@ -107,6 +107,25 @@ def summarise(model: str, scripted: bool, by_task: ByTask) -> ModelSummary:
         tokens=total([trial.tokens for trial in trials] + [attempt.tokens for attempt in earlier]),
         warnings=dict(Counter(text for trial in trials for text in trial.warnings).most_common()),
         tasks=tasks,
+    )
+
+
+def evenly_scored(models: Iterable[ModelSummary]) -> bool:
+    """Whether those with an R all have it from the same tasks."""
+    return len({frozenset(task.task for task in model.tasks if task.r) for model in models if model.r}) <= 1
+
+
+def has_level(success: Success) -> bool:
+    """Whether a task was passed often enough for the model to have its level."""
+    return success.passed >= max(1, success.failed)
+
+
+def reach(levels: Sequence[tuple[int | None, Success]]) -> Reach:
+    """From each task's level, and how it went."""
+    seen = [(level, success) for level, success in levels if level is not None and success.passed]
+    return Reach(
+        had=max((level for level, success in seen if has_level(success)), default=None),
+        seen=max((level for level, _ in seen), default=None),
     )
 
 
@@ -151,11 +170,3 @@ def _factors(trials: Sequence[TrialResult]) -> Factors:
 
 def _reached(milestone: str, trials: Sequence[TrialResult]) -> Rate:
     return rate([reached for trial in trials if (reached := trial.milestones.get(milestone)) is not None])
-
-
-def _reach(levels: Sequence[tuple[int | None, Success]]) -> Reach:
-    seen = [(level, success) for level, success in levels if level is not None and success.passed]
-    return Reach(
-        had=max((level for level, success in seen if success.passed >= success.failed), default=None),
-        seen=max((level for level, _ in seen), default=None),
-    )
