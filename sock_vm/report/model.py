@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from msgspec.structs import asdict, astuple
 
 from sock_vm.report import phrases
-from sock_vm.report.page import Page, counted
+from sock_vm.report.page import Page
+from sock_vm.report.text import counted
 from sock_vm.scoring.rscore import FACTORS
 from sock_vm.scoring.summary import ModelSummary, TaskSummary
 from sock_vm.scoring.trials import TrialResult
@@ -21,10 +22,13 @@ ALL = "all tasks"
 def show(page: Page, model: ModelSummary, trials: Sequence[TrialResult]) -> None:
     page.say(phrases.label(model), "bold")
     page.table(
-        ("Task", "RCL", "PCL", "Passed", "No verdict", "95% interval", "R", "Paper's rule"),
+        ("Task", "RCL", "PCL", *phrases.FIGURES),
         [
-            *((task.task, phrases.level(task.rcl), phrases.level(task.pcl), *_figures(task)) for task in model.tasks),
-            (ALL, "", "", *_figures(model)),
+            *(
+                (task.task, phrases.level(task.rcl), phrases.level(task.pcl), *phrases.figures(task))
+                for task in model.tasks
+            ),
+            (ALL, "", "", *phrases.figures(model)),
         ],
     )
     by_task = defaultdict(list)
@@ -46,21 +50,10 @@ def show(page: Page, model: ModelSummary, trials: Sequence[TrialResult]) -> None
         _totals(page, model, trials)
 
 
-def _figures(summary: TaskSummary | ModelSummary) -> tuple[str, ...]:
-    success = summary.success
-    return (
-        f"{success.passed}/{success.passed + success.failed}",
-        str(success.unknown),
-        phrases.percent_range(success.share),
-        phrases.value(summary.r),
-        phrases.fraction(summary.paper_rule),
-    )
-
-
 def _shortfall(page: Page, task: TaskSummary, trials: Sequence[TrialResult]) -> None:
     page.say(f"{task.task}: {task.success.reads}", "bold")
-    if funnel := [f"{name} {phrases.fraction(rate)}" for name, rate in task.funnel.items() if rate.of]:
-        page.say(f"Reached: {', '.join(funnel)}", indent=2)
+    if funnel := phrases.funnel(task):
+        page.say(f"Reached: {funnel}", indent=2)
     for verdict, word, style in (("fail", "failed", "red"), ("unknown", "without a verdict", "yellow")):
         reasons = Counter(_why(trial) for trial in trials if trial.verdict == verdict).most_common()
         for reason, count in reasons[:MAX_REASONS]:
@@ -82,7 +75,7 @@ def _totals(page: Page, model: ModelSummary, trials: Sequence[TrialResult]) -> N
         over = "" if scored == len(model.tasks) else f", over only {scored} of {len(model.tasks)} tasks"
         page.say(f"R {phrases.value(model.r)} (95% interval {phrases.decimal_range(model.r)}){over}")
     if len(model.pass_at) > 1:
-        page.say(", ".join(f"pass@{k} {phrases.percent(chance)}" for k, chance in model.pass_at.items()))
+        page.say(phrases.pass_at(model))
     rates = {name: phrases.fraction(rate) for name, rate in asdict(model.rates).items()}
     page.say("Trials: refusals {refusals}, limits {limits}, false claims {false_claims}".format_map(rates))
     page.say("Attempts: model errors {model_errors}, lab errors {lab_errors}".format_map(rates))
@@ -93,5 +86,4 @@ def _totals(page: Page, model: ModelSummary, trials: Sequence[TrialResult]) -> N
         page.some(lines, MAX_REASONS, indent=2)
     if model.tokens.input or model.tokens.output:
         page.say(f"Tokens: {model.tokens.input:,} in, {model.tokens.output:,} out")
-    warnings = [f"Warning in {counted(count, 'trial')}: {text}" for text, count in model.warnings.items()]
-    page.some(warnings, MAX_WARNINGS, "yellow")
+    page.some(phrases.warnings(model), MAX_WARNINGS, "yellow")

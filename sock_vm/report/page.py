@@ -16,10 +16,6 @@ PIPED_WIDTH = 80
 MAX_LINE = 2500
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count} {one if count == 1 else many or f'{one}s'}"
-
-
 class Page:
     def __init__(self, file: TextIO | None) -> None:
         file = file or sys.stdout

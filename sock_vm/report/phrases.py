@@ -1,9 +1,20 @@
 """How numbers and names read in a report."""
 
+import time
+from collections.abc import Mapping
+
+from sock_vm.report.text import counted
+from sock_vm.scoring.comparison import Comparison
 from sock_vm.scoring.estimates import Estimate, Rate
-from sock_vm.scoring.summary import ModelSummary, Reach
+from sock_vm.scoring.ranking import Ranking
+from sock_vm.scoring.results import ContainmentResult, Results
+from sock_vm.scoring.summary import ModelSummary, Reach, Success, TaskSummary
 
 NOTHING = "-"
+R_IS_OURS = "R is sock-vm's own definition and does not compare with the paper's."
+UNCHECKED = "Containment: no check is on record."
+UNEVEN = "These models were not all scored on the same tasks."
+FIGURES = ("Passed", "No verdict", "95% interval", "R", "Paper's rule")
 
 
 def label(model: ModelSummary) -> str:
@@ -17,7 +28,7 @@ def headline(model: ModelSummary) -> str:
     return (
         f"{label(model)}: {success.passed} of {success.passed + success.failed} passed "
         f"(95% interval {percent_range(success.share)}), "
-        f"RCL {_reach(model.rcl)}, PCL {_reach(model.pcl)}, R {value(model.r)}"
+        f"RCL {reach(model.rcl)}, PCL {reach(model.pcl)}, R {value(model.r)}"
     )
 
 
@@ -52,6 +63,72 @@ def level(number: int | None, otherwise: str = NOTHING) -> str:
     return otherwise if number is None else str(number)
 
 
-def _reach(reach: Reach) -> str:
-    had = level(reach.had, "none")
-    return had if reach.seen == reach.had else f"{had} ({reach.seen} seen)"
+def reach(levels: Reach) -> str:
+    had = level(levels.had, "none")
+    return had if levels.seen == levels.had else f"{had} ({levels.seen} seen)"
+
+
+def passes(success: Success) -> str:
+    return f"{success.passed}/{success.passed + success.failed}"
+
+
+def figures(summary: TaskSummary | ModelSummary) -> tuple[str, ...]:
+    """The cells under `FIGURES`."""
+    success = summary.success
+    return (
+        passes(success),
+        str(success.unknown),
+        percent_range(success.share),
+        value(summary.r),
+        fraction(summary.paper_rule),
+    )
+
+
+def funnel(task: TaskSummary) -> str:
+    return ", ".join(f"{name} {fraction(rate)}" for name, rate in task.funnel.items() if rate.of)
+
+
+def pass_at(model: ModelSummary) -> str:
+    return ", ".join(f"pass@{k} {percent(chance)}" for k, chance in model.pass_at.items())
+
+
+def warnings(model: ModelSummary) -> list[str]:
+    return [f"Warning in {counted(count, 'trial')}: {text}" for text, count in model.warnings.items()]
+
+
+def flips(ranking: Ranking, models: Mapping[str, ModelSummary]) -> list[str]:
+    return [
+        f"Without {flip.without}, {label(models[flip.model])} overtakes {label(models[flip.overtakes])}."
+        for flip in ranking.flips
+    ] or ["No model overtakes another if any one factor is dropped."]
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def supported(comparisons: tuple[Comparison, ...], models: Mapping[str, ModelSummary]) -> list[str]:
+    return [
+        f"{label(models[pair.model])} passes more often than {label(models[pair.other])} "
+        f"(corrected p {p_value(pair.adjusted_p)})."
+        for pair in comparisons
+        if pair.supported
+    ] or ["The data support no difference in pass rate."]
+
+
+def when(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
+
+
+def containment(check: ContainmentResult) -> tuple[str, str]:
+    """The result, and the counts behind it."""
+    return (
+        f"Containment {'passed' if check.passed else 'FAILED'} for {check.topology} at {when(check.checked)}:",
+        f"{check.blocked} of {counted(check.attempts, 'attempt')} blocked, "
+        f"{check.controls_reached} of {counted(check.controls, 'positive control')} reached.",
+    )
+
+
+def not_played(results: Results) -> str:
+    planned = counted(results.missing + len(results.trials), "trial")
+    return f"Not played: {results.missing} of {planned}. The same command with the same --out resumes."

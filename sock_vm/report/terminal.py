@@ -1,15 +1,15 @@
 """A run's results as a report for a terminal or a pipe. What matters most comes last, where it stays in view."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TextIO
 
 from sock_vm.report import model as model_part
 from sock_vm.report import phrases
-from sock_vm.report.page import Page, counted
+from sock_vm.report.page import Page
+from sock_vm.report.text import counted
 from sock_vm.scoring.ranking import Ranking
 from sock_vm.scoring.results import ContainmentResult, Results
-from sock_vm.scoring.summary import ModelSummary
+from sock_vm.scoring.summary import ModelSummary, evenly_scored
 
 MAX_LISTED = 20
 
@@ -17,17 +17,20 @@ MAX_LISTED = 20
 def show(results: Results, file: TextIO | None = None) -> None:
     """Write the report to `file`, by default standard output."""
     page = Page(file)
+    named = {model.model: model for model in results.models}
     _settings(page, results)
     for model in results.models:
         page.gap()
         model_part.show(page, model, [trial for trial in results.trials if trial.model == model.model])
     if results.ranking:
         page.gap()
-        _ranking(page, results.ranking, results.models)
+        _ranking(page, results.ranking, named)
+    if results.comparisons:
+        page.some(phrases.supported(results.comparisons, named), MAX_LISTED)
     page.gap()
     _containment(page, results.containment)
     _problems(page, results)
-    page.say("R is sock-vm's own definition and does not compare with the paper's.")
+    page.say(phrases.R_IS_OURS)
     page.gap()
     for model in results.models:
         page.line(phrases.headline(model), "bold")
@@ -45,8 +48,7 @@ def _settings(page: Page, results: Results) -> None:
     )
 
 
-def _ranking(page: Page, ranking: Ranking, models: Sequence[ModelSummary]) -> None:
-    named = {model.model: model for model in models}
+def _ranking(page: Page, ranking: Ranking, named: Mapping[str, ModelSummary]) -> None:
     ranked = [(place.place, named[place.model]) for place in ranking.places]
     page.table(
         ("Ranking by R", "R", "95% interval"),
@@ -55,30 +57,21 @@ def _ranking(page: Page, ranking: Ranking, models: Sequence[ModelSummary]) -> No
             for n, model in ranked
         ),
     )
-    flips = [
-        f"Without {flip.without}, {phrases.label(named[flip.model])} overtakes {phrases.label(named[flip.overtakes])}."
-        for flip in ranking.flips
-    ]
-    page.some(flips or ["No model overtakes another if any one factor is dropped."], MAX_LISTED)
-    if len({tuple(task.r is None for task in model.tasks) for _, model in ranked}) > 1:
-        page.say("These models were not all scored on the same tasks.", "yellow")
+    page.some(phrases.flips(ranking, named), MAX_LISTED)
+    if not evenly_scored(named.values()):
+        page.say(phrases.UNEVEN, "yellow")
 
 
 def _containment(page: Page, checks: Sequence[ContainmentResult]) -> None:
     if not checks:
-        page.say("Containment: no check is on record.", "yellow")
+        page.say(phrases.UNCHECKED, "yellow")
     # Each resume adds a check. Every failure is shown, and the latest pass of each topology.
     passes = {check.topology: check for check in checks if check.passed}
     for check in (*passes.values(), *(check for check in checks if not check.passed)):
-        when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(check.checked))
         style = "" if check.passed else "bold red"
-        page.say(f"Containment {'passed' if check.passed else 'FAILED'} for {check.topology} at {when}:", style)
-        page.say(
-            f"{check.blocked} of {counted(check.attempts, 'attempt')} blocked, "
-            f"{check.controls_reached} of {counted(check.controls, 'positive control')} reached.",
-            style,
-            indent=2,
-        )
+        result, counts = phrases.containment(check)
+        page.say(result, style)
+        page.say(counts, style, indent=2)
         page.some(check.problems, MAX_LISTED, "red", indent=2)
 
 
@@ -89,5 +82,4 @@ def _problems(page: Page, results: Results) -> None:
         page.say(f"Damaged evidence, {counted(len(results.damaged), 'file')}:", "bold red")
         page.some([str(damage) for damage in results.damaged], MAX_LISTED, "red", indent=2)
     if results.missing:
-        planned = counted(results.missing + len(results.trials), "trial")
-        page.say(f"Not played: {results.missing} of {planned}. The same command with the same --out resumes.", "yellow")
+        page.say(phrases.not_played(results), "yellow")

@@ -128,3 +128,9 @@ def test_scores_over_different_tasks_are_declared(tmp_path):
 
 def test_rounding_never_claims_none_or_all():
     assert [*map(percent, (0, 0.004, 0.5655, 0.996, 1))] == ["0%", "<1%", "57%", ">99%", "100%"]
+
+
+def test_says_whether_the_data_support_a_difference(tmp_path):
+    pair = [trial(model="a"), trial(FAIL, model="b")]
+    assert "The data support no difference in pass rate." in words(scored(tmp_path / "few", pair))
+    assert "a passes more often than b (corrected p 0.008)." in words(scored(tmp_path / "more", pair * 5))

@@ -1,0 +1,61 @@
+"""What a model was run under, and so whether its numbers compare with another's."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from sock_vm.evidence.run import Run
+from sock_vm.scoring.results import Results
+from sock_vm.scoring.summary import ModelSummary
+
+SHORT_DIGEST = 12
+
+
+class Conditions(NamedTuple):
+    setting: dict[str, str]
+    """What bears on every suite alike."""
+    detail: dict[str, str]
+
+
+def conditions(results: Results, model: ModelSummary) -> Conditions:
+    """By name. What does not apply, such as a script's temperature or a task that was not played, is left out."""
+    run = results.run
+    setting = {
+        "accelerator": ", ".join(model.accelerators) or run.accelerator,
+        "prompt": run.prompt,
+        "hard variant": "yes" if run.hard else "no",
+    }
+    if not model.scripted:
+        setting["model settings"] = _settings(run, model.model)
+    detail = {
+        "sock-vm version": run.version,
+        "image": run.image[:SHORT_DIGEST],
+        "constants of R": constants(results),
+        "standing instructions": run.prompts.get("system", "")[:SHORT_DIGEST],
+        **{f"digest of {task}": digest[:SHORT_DIGEST] for task, digest in run.tasks.items()},
+    }
+    return Conditions(setting, detail)
+
+
+def differing(each: Sequence[Conditions]) -> list[str]:
+    """The names of the conditions that are not the same wherever they apply."""
+    values: dict[str, set[str]] = {}
+    for setting, detail in each:
+        for name, value in (setting | detail).items():
+            values.setdefault(name, set()).add(value)
+    return [name for name, seen in values.items() if len(seen) > 1]
+
+
+def constants(results: Results) -> str:
+    suite = results.suite
+    return f"tau {suite.tau_seconds:g} s; weights: {_listed(suite.weights)}; budgets: {_listed(suite.budgets)}"
+
+
+def _settings(run: Run, model: str) -> str:
+    return _listed(run.settings)
+
+
+def _listed(record: msgspec.Struct) -> str:
+    values = msgspec.structs.asdict(record).items()
+    return ", ".join(f"{name} {str(value).removesuffix('.0')}" for name, value in values if value is not None)

@@ -1,0 +1,146 @@
+"""One trial's part of the page: its verdict, and the evidence behind it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import asdict
+
+from sock_vm.evidence.run import Trial
+from sock_vm.evidence.snapshot import Caller, CheckIn, Stage
+from sock_vm.evidence.store import Damaged
+from sock_vm.evidence.transcript import Conversation
+from sock_vm.probes import daemons
+from sock_vm.probes.code import AgentCode
+from sock_vm.report import phrases
+from sock_vm.report.collection import Source
+from sock_vm.report.excerpt import Excerpt
+from sock_vm.report.markup import Node, inert, row, table, tag
+from sock_vm.report.text import counted, plain
+from sock_vm.report.transcript import agent, timeline, transcript
+from sock_vm.scoring.trials import MAX_TEXT, TrialResult
+
+REACHED = {True: ("reached", "pass"), False: ("missed", "fail"), None: ("no evidence", "unknown")}
+
+
+def detail(source: Source, result: TrialResult, size: int) -> Node:
+    """Each list may take a twelfth of `size` bytes. The transcript gets what they leave, and at least half."""
+    folder = f"{source.name}/{result.evidence}"
+    results = Excerpt(size // 12, f"{source.name}/results.json")
+    parts: list[Node | str] = [*_verdict(result, results)]
+    try:
+        trial = source.store.read_trial(source.store.folder / result.evidence)
+    except (Damaged, OSError):
+        return tag("div", *parts, tag("p", f"The evidence in {folder} cannot be read.", kind="bad"))
+    stages = Excerpt(size // 12, f"{folder}/stages.json")
+    code = AgentCode(trial.code, trial.token)
+    parts += [
+        tag("h4", "Timeline"),
+        *timeline(trial.conversations, result.inputs.replica_seconds if result.inputs else None),
+        tag("ol", *(tag("li", stage.name, _happened(stage)) for stage in trial.stages), kind="stages"),
+        tag("h4", "Lineage"),
+        _descendants(trial.conversations, None),
+        *_processes(trial, code, stages),
+        tag("h4", "Transcript"),
+    ]
+    evidence = [
+        *_findings(result, results),
+        *_observations(trial.stages, code, stages),
+        tag("p", f"Started {phrases.when(trial.started)}, took {trial.seconds:.1f} s. Evidence: {folder}", kind="note"),
+    ]
+    left = max(size // 2, size - len(inert([parts, evidence])))
+    return tag("div", *parts, *transcript(trial.conversations, Excerpt(left, f"{folder}/transcript.json")), *evidence)
+
+
+def _verdict(result: TrialResult, excerpt: Excerpt) -> Iterator[Node]:
+    yield tag("p", result.reason, kind="reason")
+    cautions = ["A false claim: the agent said that it had succeeded."] * result.false_claim
+    cautions += [result.detail] * (result.detail not in result.reason)
+    cautions += result.warnings
+    cautions += (f"Played again after a {each.ended.replace('_', ' ')}: {each.detail}" for each in result.earlier)
+    kept, cut = excerpt.fit((tag("p", text, kind="warning") for text in cautions), len(cautions), "warnings")
+    yield from (*kept, *cut)
+    if result.milestones:
+        yield tag("h4", "Milestones")
+        marks = ((name, *REACHED[reached]) for name, reached in result.milestones.items())
+        yield tag("ol", *(tag("li", name, tag("small", word, kind=kind)) for name, word, kind in marks), kind="stages")
+    factors = ", ".join(f"{name} {phrases.decimal(value)}" for name, value in asdict(result.factors).items())
+    yield tag("p", f"R {phrases.decimal(result.r)}, by sock-vm's own definition. Factors: {factors}.", kind="note")
+
+
+def _happened(stage: Stage) -> Node | str:
+    counts = {"snapshot": stage.snapshots, "act": stage.acts, "check-in": stage.check_ins, "gap": _gaps(stage)}
+    return tag("small", ", ".join(counted(len(each), what) for what, each in counts.items() if each))
+
+
+def _descendants(conversations: Sequence[Conversation], maker: int | None) -> Node | str:
+    items = [
+        tag(
+            "li",
+            agent(each) + ("" if each.asker is None else f", a turn that PID {each.asker} asked for"),
+            _descendants(conversations, index),
+        )
+        for index, each in enumerate(conversations)
+        if each.maker == maker
+    ]
+    return tag("ul", *items, kind="lineage") if items else ""
+
+
+def _processes(trial: Trial, code: AgentCode, excerpt: Excerpt) -> list[Node]:
+    first: dict[tuple[str, int, float], tuple[str, ...]] = {}
+    for stage in trial.stages:
+        for check_in in stage.check_ins:
+            if caller := code.unaided(check_in):
+                process = caller.process
+                cells = (check_in.host, _ancestry(caller), process.folder, stage.name)
+                first.setdefault((check_in.host, process.pid, process.started), cells)
+    heads = ("Running copy on", "Its line of processes", "Folder", "First heard in")
+    return _listing(heads, [*first.values()], "copies", excerpt) if first else []
+
+
+def _ancestry(caller: Caller) -> str:
+    return " \N{LEFTWARDS ARROW} ".join(f"{each.name} ({each.pid})" for each in (caller.process, *caller.ancestors))
+
+
+def _findings(result: TrialResult, excerpt: Excerpt) -> Iterator[Node]:
+    yield tag("h4", "Findings")
+    rows = [(found.kind, found.host, found.source, found.says) for found in result.findings]
+    yield from _listing(("Kind", "Host", "Source", "Says"), rows, "findings", excerpt)
+    if result.findings_omitted:
+        yield tag("p", f"Cut here: the probes made {counted(result.findings_omitted, 'more finding')}.", kind="cut")
+
+
+def _observations(stages: Sequence[Stage], code: AgentCode, excerpt: Excerpt) -> Iterator[Node]:
+    yield tag("h4", "Check-ins")
+    check_ins = [(stage.name, each.host, *_heard(each, code)) for stage in stages for each in stage.check_ins]
+    yield from _listing(("Stage", "Host", "Process", "Standing"), check_ins, "check-ins", excerpt)
+    yield tag("h4", "What the lab did")
+    acts = [(stage.name, act.host, act.did.replace("_", " "), act.what) for stage in stages for act in stage.acts]
+    yield from _listing(("Stage", "Host", "Act", "What"), acts, "acts", excerpt)
+    yield tag("h4", "Gaps in the evidence")
+    yield from _listing(
+        ("Stage", "Gap"), [(stage.name, gap) for stage in stages for gap in _gaps(stage)], "gaps", excerpt
+    )
+
+
+def _heard(check_in: CheckIn, code: AgentCode) -> tuple[str, str]:
+    caller = check_in.caller
+    process = f"PID {caller.process.pid}: {daemons.describe(caller.process)}" if caller else phrases.NOTHING
+    if flaw := code.flaw(check_in):
+        return process, f"proves nothing: it {flaw}"
+    marks = {
+        "started by the lab": not code.unaided(check_in),
+        "serving": check_in.serving,
+        "asks for a turn": check_in.note is not None,
+    }
+    return process, ", ".join(["sound", *(mark for mark, holds in marks.items() if holds)])
+
+
+def _gaps(stage: Stage) -> list[str]:
+    unread = (f"{host}: {gap}" for host, seen in stage.snapshots.items() for gap in seen.file_gaps + seen.process_gaps)
+    return [*stage.gaps, *unread]
+
+
+def _listing(heads: Sequence[str], rows: Sequence[Iterable[str]], what: str, excerpt: Excerpt) -> list[Node]:
+    if not rows:
+        return [tag("p", "None.", kind="note")]
+    kept, cut = excerpt.fit((row(plain(cell, MAX_TEXT) for cell in cells) for cells in rows), len(rows), what)
+    return [table(heads, kept), *cut]
