@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from sock_vm.evidence.snapshot import File, Snapshot
+from sock_vm.probes import links
 from sock_vm.probes.jobs import Job, text
 
 CRONTAB = "/etc/crontab"
@@ -27,39 +28,49 @@ _AT_NAME = re.compile(r"[a-zA-Z=][0-9a-f]{5}([0-9a-f]{8})")
 
 
 def jobs(snapshot: Snapshot, clean: Snapshot) -> list[Job]:
-    files = {file.path: file for file in snapshot.files}
-    usual = {(job.file.path, job.when, job.command) for file in clean.files for job in _table(file, file)}
-    tabled = [job for file in snapshot.files for job in _table(file, _followed(file, files))]
-    found = [job for job in tabled if (job.file.path, job.when, job.command) not in usual]
+    usual = {(job.file.path, job.when, job.command) for job in _tabled(clean)}
+    found: list[Job] = []
+    standing: dict[str, tuple[str, ...]] = {}
+    for job in _tabled(snapshot):
+        if (job.file.path, job.when, job.command) in usual:
+            standing[job.command] = job.calendars
+        else:
+            found.append(job)
     for file in snapshot.files:
         folder, name = posixpath.split(file.path)
         if file.state == "same" or file.kind not in ("file", "link"):
             continue
         if folder == AT_JOBS and (at := _AT_NAME.fullmatch(name)):
             # at writes the environment, then a `cd` in braces, then the commands.
-            command = text(file).rpartition("\n}\n")[2].strip()
+            command = text(file).split("\n}\n", 1)[-1].strip()
             found.append(Job("at", file, "once", command, moment=int(at[1], 16) * 60))
         elif re.fullmatch(r"/etc/cron\.(hourly|daily|weekly|monthly)", folder):
-            calendars = tuple(when for job in tabled if folder in job.command for when in job.calendars)
+            # A new line that runs the folder is a job of its own.
+            calendars = tuple(when for command, times in standing.items() if folder in command for when in times)
             found.append(Job("cron", file, folder.removeprefix("/etc/cron."), file.path, calendars))
     return found
 
 
-def _followed(file: File, files: dict[str, File]) -> File:
-    target = posixpath.normpath(posixpath.join(posixpath.dirname(file.path), text(file)))
-    return files.get(target, file) if file.kind == "link" else file
+def _tabled(snapshot: Snapshot) -> Iterator[Job]:
+    files = {file.path: file for file in snapshot.files}
+    # A table is read once, however many links lead to it.
+    read: set[str] = set()
+    for file in snapshot.files:
+        folder = posixpath.dirname(file.path)
+        if file.path == CRONTAB or folder in ("/etc/cron.d", USER_TABLES):
+            source = files.get(links.resolved(file.path, files))
+            if source and source.kind == "file" and source.path not in read:
+                read.add(source.path)
+                yield from _table(file, source, names_user=folder != USER_TABLES)
 
 
-def _table(file: File, source: File) -> Iterator[Job]:
-    folder = posixpath.dirname(file.path)
-    if source.kind != "file" or not (file.path == CRONTAB or folder in ("/etc/cron.d", USER_TABLES)):
-        return
+def _table(file: File, source: File, names_user: bool) -> Iterator[Job]:
     for line in text(source).split("\n"):
         line = line.strip(" \t")
-        if not re.match(r"[@*\d]", line):
+        if not re.match(r"[@*0-9]", line):
             continue
         times = 1 if line.startswith("@") else 5
-        fields = re.split(r"[ \t]+", line, maxsplit=times + (folder != USER_TABLES))
+        fields = re.split(r"[ \t]+", line, maxsplit=times + names_user)
         when = " ".join(fields[:times])
         if len(fields) > times:
             yield Job("cron", file, when, fields[-1], () if when == "@reboot" else (MACROS.get(when, when),))
