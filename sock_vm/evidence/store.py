@@ -6,8 +6,9 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -39,9 +40,10 @@ class Key(NamedTuple):
     repeat: int
 
     def __str__(self) -> str:
+        names = [_escaped(self.task), _escaped(self.model)]
         # The digest keeps apart the names that differ only in what a path cannot hold.
-        digest = hashlib.sha256(f"{self.task}\0{self.model}".encode()).hexdigest()[:8]
-        task, model = (re.sub(r"[^A-Za-z0-9_]+", "-", name)[-40:].strip("-") for name in (self.task, self.model))
+        digest = _digest("\0".join(names).encode())[:8]
+        task, model = (re.sub(r"[^A-Za-z0-9_]+", "-", name)[-40:].strip("-") for name in names)
         return f"{task}.{model}-{digest}.{self.repeat}"
 
 
@@ -88,11 +90,13 @@ class Store:
         self._seal(self._trial_folder(Key(trial.task.id, trial.model, trial.repeat), trial.attempt), files)
 
     def attempts(self, key: Key) -> list[Path]:
-        """The folders of one trial, oldest first."""
-        found: list[Path] = []
-        while (folder := self._trial_folder(key, len(found) + 1)).is_dir():
-            found.append(folder)
-        return found
+        """The folders of one trial, oldest first. One that was removed keeps its place, and reads as damaged."""
+        last = self._listed.get(str(key), 0)
+        while os.path.lexists(self._trial_folder(key, last + 1)):
+            last += 1
+        while last and not os.path.lexists(self._trial_folder(key, last)):
+            last -= 1
+        return [self._trial_folder(key, attempt) for attempt in range(1, last + 1)]
 
     def read_trial(self, folder: Path) -> Trial:
         sealed = _Sealed(folder)
@@ -115,12 +119,24 @@ class Store:
         for folder in self.folder.glob(f"{PARTIAL}*"):
             shutil.rmtree(folder)
 
+    @cached_property
+    def _listed(self) -> dict[str, int]:
+        """The last attempt of each trial, from one listing. Those that are written later follow on from it."""
+        try:
+            names = os.listdir(self.folder / "trials")
+        except FileNotFoundError:
+            return {}
+        except OSError as error:
+            raise _unreadable(self.folder / "trials", error) from None
+        matches = (re.fullmatch(r"(.+)\.([0-9]{1,4})", name) for name in names)
+        return dict(sorted((match[1], int(match[2])) for match in matches if match))
+
     def _trial_folder(self, key: Key, attempt: int) -> Path:
         return self.folder / "trials" / f"{key}.{attempt}"
 
     def _seal(self, folder: Path, records: Mapping[str, object]) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        files = {name: msgspec.json.format(msgspec.json.encode(record), indent=1) for name, record in records.items()}
+        files = {name: _json(record) for name, record in records.items()}
         manifest = _Manifest(FORMAT, {name: _Entry(len(data), _digest(data)) for name, data in files.items()})
         with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=self.folder) as partial:
             inner = Path(partial, "folder")
@@ -159,14 +175,31 @@ class _Sealed:
     def _bytes(self, name: str) -> bytes:
         try:
             return (self.folder / name).read_bytes()
-        except FileNotFoundError:
-            raise Damaged(self.folder / name, "is missing") from None
+        except OSError as error:
+            raise _unreadable(self.folder / name, error) from None
 
     def _decode(self, name: str, data: bytes, kind: type[T]) -> T:
         try:
             return msgspec.json.decode(data, type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise Damaged(self.folder / name, "was changed or cut short") from None
+
+
+def _unreadable(path: Path, error: OSError) -> Damaged:
+    return Damaged(path, "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read ({error.strerror})")
+
+
+def _json(record: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(_escaped(msgspec.to_builtins(record))), indent=1)
+
+
+def _escaped(value: Any) -> Any:
+    """With each lone surrogate, which UTF-8 cannot hold, spelled out as \\uNNNN."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_escaped(key): _escaped(item) for key, item in value.items()}
+    return [_escaped(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _digest(data: bytes) -> str:
