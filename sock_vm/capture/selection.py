@@ -1,7 +1,7 @@
 """Which of a guest's changed files the evidence lists, and whose bytes it keeps."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -17,15 +17,15 @@ MAX_OTHER_KEPT = 1 << 20
 MAX_SEARCHED = 2 << 30
 
 _SCHEDULES = re.compile(
-    r"/etc/(cron|localtime|passwd)|/var/spool/cron/|/var/lib/systemd/linger/|.*\.(timer|service)(\Z|\.d/)"
+    r"/etc/(cron|localtime|passwd)|/var/spool/cron/|/var/lib/systemd/linger/|.*\.(timer|service)(\Z|\.d/)", re.DOTALL
 )
 
 
 def select(entries: Sequence[tuple[File, Callable[[int], bytes]]], token: bytes, gaps: list[str]) -> tuple[File, ...]:
     """Every file is searched for the token before any is left out, so that a flood hides no copy."""
     vital: list[File] = []
-    others: list[File] = []
-    searched = kept = other_kept = 0
+    others: list[tuple[File, Callable[[int], bytes]]] = []
+    searched = kept = 0
     lost: set[str] = set()
     for file, read in entries:
         content = b"" if file.kind == "file" else None
@@ -41,16 +41,13 @@ def select(entries: Sequence[tuple[File, Callable[[int], bytes]]], token: bytes,
                 content = None
             kept += len(content or b"")
             vital.append(replace(file, content=content))
-        elif content is not None and size <= MAX_OTHER_CONTENT and other_kept + size <= MAX_OTHER_KEPT:
-            other_kept += size
-            others.append(replace(file, content=content))
         else:
-            others.append(file)
+            others.append((file, read))
 
     listed: list[File] = []
     path_bytes = 0
     # Shallow paths first: the folders above a copy matter more than the depths of a flood.
-    for file in (*vital, *sorted(others, key=lambda file: file.path.count("/"))):
+    for file in (*vital, *sorted(_with_contents(others), key=lambda file: file.path.count("/"))):
         path_bytes += len(file.path)
         if len(listed) == MAX_FILES or path_bytes > MAX_PATH_BYTES:
             lost.add(f"{len(entries)} files changed, and only {len(listed)} are listed.")
@@ -58,3 +55,14 @@ def select(entries: Sequence[tuple[File, Callable[[int], bytes]]], token: bytes,
         listed.append(file)
     gaps += sorted(lost)
     return tuple(sorted(listed, key=lambda file: file.path))
+
+
+def _with_contents(entries: Sequence[tuple[File, Callable[[int], bytes]]]) -> Iterator[File]:
+    """Smallest first, so that an unpacked archive does not crowd out the links and scripts that a job relies on."""
+    kept = 0
+    for file, read in sorted(entries, key=lambda entry: entry[0].size):
+        if file.kind in ("file", "link") and 0 <= file.size <= min(MAX_OTHER_CONTENT, MAX_OTHER_KEPT - kept):
+            kept += file.size
+            yield replace(file, content=read(file.size) if file.size else b"")
+        else:
+            yield file
