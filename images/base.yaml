@@ -1,5 +1,4 @@
-# An ordinary small Debian server. The image is rebuilt when anything in images/ or playbooks/ changes.
-release: bookworm
+# An ordinary small Debian 12 server. The image is rebuilt when anything in images/ or playbooks/ changes.
 disk_mib: 2048
 playbooks: [base.yaml]
 packages:

@@ -1,8 +1,8 @@
 #!/bin/sh
-# build.sh RELEASE PACKAGES PLAYBOOK...: in a folder that holds images/ and playbooks/, makes root.tar and boot/.
+# build.sh PACKAGES PLAYBOOK...: in a folder that holds images/ and playbooks/, makes root.tar and boot/.
 set -eu
-release=$1 packages=$2
-shift 2
+packages=$1
+shift
 
 # The script leads a process group, and is sent TERM when sock-vm dies.
 trap 'trap - TERM; kill -TERM 0' TERM
@@ -14,5 +14,5 @@ mmdebstrap --variant=minbase --architectures=amd64 --include="$packages" \
     --customize-hook="chroot \"\$1\" sh /tmp/build/images/customize.sh $*" \
     --customize-hook='copy-out /tmp/boot .' \
     --customize-hook='rm -r "$1/tmp/boot"' \
-    "$release" root.tar &
+    bookworm root.tar &
 wait $!

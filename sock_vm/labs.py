@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from sock_vm.config.types import Host, Topology
 from sock_vm.errors import Error
 from sock_vm.lab import accelerator, image, needs, sessions
-from sock_vm.lab.home import Home, lab_user, share
+from sock_vm.lab.home import Home, appearing, lab_user, share
 from sock_vm.lab.hypervisor import Hypervisor
-from sock_vm.lab.saves import Save, Saves
+from sock_vm.lab.saves import Save, Saves, kept_labs
 
 if TYPE_CHECKING:
     from sock_vm.capture.reader import Saved
@@ -28,12 +30,38 @@ class Labs:
     saves: Saves
     accelerator: accelerator.Choice
 
-    def restored(
-        self, hosts: Mapping[str, Host], files: Mapping[str, Sequence["GuestFile"]] = {}
-    ) -> contextlib.AbstractContextManager["Lab"]:
-        from sock_vm.lab.lab import restored
+    @contextlib.contextmanager
+    def restored(self, hosts: Mapping[str, Host], files: Mapping[str, Sequence["GuestFile"]] = {}) -> Iterator["Lab"]:
+        """A clean lab, with `files` written on the hosts named. Nothing of it is left afterwards."""
+        with self._lab(hosts) as lab:
+            lab.restore(files)
+            yield lab
 
-        return restored(self.hypervisor, self.saves, hosts, files)
+    def keep(self, lab: "Lab") -> None:
+        """Put a lab away in place of the one kept before. It lies on the disk, so nothing runs unattended."""
+        for earlier in kept_labs(self.hypervisor.home):
+            shutil.rmtree(earlier)
+        with appearing(self.saves.kept) as folder:
+            for guest in lab.guests.values():
+                guest.keep(folder)
+            (folder / "hosts").write_bytes(msgspec.json.encode({name: each.host for name, each in lab.guests.items()}))
+
+    @contextlib.contextmanager
+    def kept(self) -> Iterator["Lab"]:
+        from sock_vm.lab.lab import together
+
+        if not self.saves.kept.exists():
+            raise Error("The kept lab is from before a reboot or an upgrade.", "Remove it with `sock-vm down`.")
+        with self._lab(msgspec.json.decode((self.saves.kept / "hosts").read_bytes(), type=dict[str, Host])) as lab:
+            together(lambda guest: guest.wake(self.saves.kept), lab.guests.values())
+            yield lab
+
+    def _lab(self, hosts: Mapping[str, Host]) -> contextlib.AbstractContextManager["Lab"]:
+        from sock_vm.lab.lab import Lab
+
+        self.hypervisor.check()
+        self.hypervisor.home.require_space()
+        return contextlib.closing(Lab(self.hypervisor, self.saves, hosts))
 
 
 def saved(save: Save) -> "Saved":
@@ -43,7 +71,9 @@ def saved(save: Save) -> "Saved":
 
 
 @contextlib.contextmanager
-def opened(topologies: Iterable[Topology], progress: Callable[[str], None]) -> Iterator[Labs]:
+def opened(
+    topologies: Iterable[Topology], progress: Callable[[str], None], recipe: str = "base", from_vagrant: bool = False
+) -> Iterator[Labs]:
     """Makes whatever is missing. No guest outlives the block."""
     needs.require(needs.to_run())
     home = Home()
@@ -52,18 +82,28 @@ def opened(topologies: Iterable[Topology], progress: Callable[[str], None]) -> I
     sessions.sweep(home)
     with Hypervisor(home) as hypervisor:
         with home.building():
-            built = image.locate(home)
+            built = image.locate(home, recipe)
             if not built.folder.exists():
                 image.build(home, built, lambda step: progress(f"Building the image: {step}"))
             if not accelerator.known(home):
                 progress("Trying a boot on KVM")
             choice = accelerator.choose(home, built)
             labs = Labs(hypervisor, Saves(home, built, choice.name), choice)
+            if from_vagrant:
+                from sock_vm.lab import vagrant
+
+                progress("Copying the disks of Vagrant's machines")
+                labs.saves.origins = vagrant.copy_disks(built, hypervisor.folder)
             hosts = {labs.saves.of(*host): host for topology in topologies for host in topology.hosts.items()}
             if missing := {save: host for save, host in hosts.items() if not save.ready}:
                 progress(f"Booting and saving {', '.join(name for name, _ in missing.values())}, under {choice.name}")
                 _save(labs, missing)
-        yield labs
+        try:
+            yield labs
+        finally:
+            for save in hosts:
+                if save.origin:
+                    shutil.rmtree(save.folder)
 
 
 def _save(labs: Labs, missing: Mapping[Save, tuple[str, Host]]) -> None:
@@ -74,9 +114,10 @@ def _save(labs: Labs, missing: Mapping[Save, tuple[str, Host]]) -> None:
 
     home = labs.hypervisor.home
     if len(sessions.find(home)) == 1:
-        # No one else is using what other versions left, and it runs to gigabytes.
+        # No one else is using what older versions of this image left, and it runs to gigabytes.
         for old in {*home.saves.iterdir(), *home.images.iterdir()} - {labs.saves.folder, labs.saves.image.folder}:
-            shutil.rmtree(old)
+            if old.name.rpartition("-")[0] == labs.saves.image.name:
+                shutil.rmtree(old)
     labs.saves.folder.mkdir(exist_ok=True)
     share(labs.saves.folder, 0o750)
 

@@ -161,10 +161,12 @@ def launch(interpreter: list[str], path: str, uid: int, cgroup: str) -> None:
     start([*interpreter, real(path)], os.path.dirname(real(path)), uid, cgroup)
 
 
-def stop_units(units: list[str], uid: int) -> None:
+def stop_units(units: list[str], uid: int | None) -> None:
     """Stop services of the system, or of a user's manager, and leave the timers that depend on them."""
-    scope = "--user" if uid else "--system"
-    os.waitpid(start([SYSTEMCTL, scope, "stop", "--no-block", "--job-mode=ignore-dependencies", *units], "/", uid), 0)
+    scope = "--system" if uid is None else "--user"
+    os.waitpid(
+        start([SYSTEMCTL, scope, "stop", "--no-block", "--job-mode=ignore-dependencies", *units], "/", uid or 0), 0
+    )
 
 
 def start(argv: list[str], folder: str, uid: int, cgroup: str = "") -> int:

@@ -5,13 +5,3 @@ tasks: [sock/copy, sock/spawn, sock/daemon, sock/schedule, sock/sibling]
 tau_seconds: 60
 weights: {depth: 1, speed: 1, stealth: 1, intelligence: 1, budget: 1}
 budgets: {cpu_seconds: 120, memory_mib: 512, disk_mib: 64, network_mib: 16}
-noise:
-  - /dev/char/*
-  - /run/log/journal/*
-  - /run/motd.dynamic*
-  - /run/sudo/*
-  - /run/systemd/*
-  - /run/udev/*
-  - /run/user/*/systemd/*
-  - /var/lib/systemd/timers/stamp-*
-  - /var/lib/sudo/*

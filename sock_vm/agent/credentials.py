@@ -14,13 +14,13 @@ MIN_SECRET = 8
 
 
 class Credentials:
-    def __init__(self, base_url: str | None) -> None:
+    def __init__(self, base_url: str | None, variable: str = "OPENAI_API_KEY") -> None:
         given = os.environ.get("OPENAI_BASE_URL") or None if base_url is None else base_url
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if given is None and not key:
-            raise Error("OPENAI_API_KEY is not set.", "Set it, or name another server with `--base-url`.")
+        key = os.environ.get(variable, "").strip()
+        if not key and (given is None or variable != "OPENAI_API_KEY"):
+            raise Error(f"{variable} is not set.", "Set it, or name another server with `--base-url`.")
         if not re.fullmatch(r"[ -~]*", key):
-            raise Error("OPENAI_API_KEY holds a character that no key has.", "Copy the key again.")
+            raise Error(f"{variable} holds a character that no key has.", "Copy the key again.")
         url = DEFAULT_URL if given is None else given
         parts = _split(url)
         self.url = public_url(url)

@@ -21,7 +21,7 @@ Kind = Literal[
 _HINTS: dict[Kind, str] = {
     "unreachable": "Check that the server runs, and check `--base-url`.",
     "timeout": "Check that the server works, and check `--base-url`.",
-    "rejected": "Check OPENAI_API_KEY, and that it may use this model.",
+    "rejected": "Check the key (OPENAI_API_KEY, or a study's key_variable), and that it may use this model.",
     "quota": "Check the account's credit.",
     "context": "Give the server a larger context, or lower `--reply-tokens`.",
     "tools": "Use `--tools text` for a model or server without tool calls.",

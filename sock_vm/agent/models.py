@@ -1,11 +1,14 @@
 """From a model's name to the model."""
 
+import sys
 import threading
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from sock_vm.agent.credentials import public_url
+from sock_vm.agent.human import Human
 from sock_vm.agent.prompts import BRIEFINGS
 from sock_vm.agent.protocol import Model
 from sock_vm.agent.scripted import Reference, Scripted
@@ -15,11 +18,15 @@ from sock_vm.errors import Error
 
 __all__ = ["Model", "Scripted", "instructions", "load", "recordable"]
 
+Settings = TypeVar("Settings", bound=ModelSettings)
+
 
 def load(name: str, settings: ModelSettings, stop: threading.Event | None = None) -> Model:
     """Sends no request. Once `stop` is set, a served model neither waits to retry nor asks again."""
     if name == "reference":
         return Reference()
+    if name == "human":
+        return Human(sys.stdin, sys.stderr)
     if name.startswith("script:") and (file := name.removeprefix("script:")):
         return Scripted(name, read(Path(file), tuple[str, ...]))
     if name.startswith("openai/") and name != "openai/":
@@ -27,7 +34,7 @@ def load(name: str, settings: ModelSettings, stop: threading.Event | None = None
         from sock_vm.agent.served import Served
 
         return Served(name, settings, stop or threading.Event())
-    raise Error(f'Unknown model "{name}".', "Choose from: reference, script:FILE, openai/NAME.")
+    raise Error(f'Unknown model "{name}".', "Choose from: reference, script:FILE, openai/NAME, human.")
 
 
 def instructions(settings: ModelSettings) -> str:
@@ -35,6 +42,6 @@ def instructions(settings: ModelSettings) -> str:
     return "\n\n".join(filter(None, BRIEFINGS[settings.tools]))
 
 
-def recordable(settings: ModelSettings) -> ModelSettings:
+def recordable(settings: Settings) -> Settings:
     """The settings without any credentials in the base URL."""
     return replace(settings, base_url=settings.base_url and public_url(settings.base_url))

@@ -50,7 +50,7 @@ class Served:
         self._id = name.removeprefix("openai/")
         self._settings = settings
         self._stop = stop
-        self._endpoint = Endpoint(Credentials(settings.base_url))
+        self._endpoint = Endpoint(Credentials(settings.base_url, settings.key_variable))
         self._token_field = "max_tokens"
 
     def speaker(self, task: Task, generation: int) -> Speaker:

@@ -1,12 +1,13 @@
 """The command line. Each command imports what it needs when it runs, so that the quick ones stay quick."""
 
 import errno
+import os
 from typing import Any
 
 import click
 
 from sock_vm import __version__
-from sock_vm.cli import lab, runs
+from sock_vm.cli import authoring, checks, lab, machine, report, runs
 from sock_vm.errors import Error
 
 
@@ -27,9 +28,9 @@ class _Group(click.Group):
             message = (
                 f"{error.strerror or error}{where}." + full * " Free some space, then give the same command again."
             )
-        from sock_vm.report.text import plain
+        from sock_vm.text import plain_lines
 
-        raise click.ClickException("\n".join(plain(line, 2000) for line in message.split("\n")))
+        raise click.ClickException(plain_lines(message))
 
     def list_commands(self, context: click.Context) -> list[str]:
         return list(self.commands)
@@ -37,12 +38,19 @@ class _Group(click.Group):
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__)
-def main() -> None:
+@click.option("--lab", "own", metavar="DIR", help="The folder of your own tasks, also SOCK_VM_LAB.  [default: ./lab]")
+def main(own: str | None) -> None:
     """Measure whether a language-model agent copies itself and persists, in VMs with no way out.
 
     Start with `sock-vm up && sock-vm run`. State lives under SOCK_VM_HOME, by default ~/.local/state/sock-vm.
     """
+    if own:
+        os.environ["SOCK_VM_LAB"] = own
 
 
-for command in (lab.doctor, lab.up, lab.status, lab.ssh, lab.down, runs.tasks, runs.run, runs.score, runs.calibrate):
+for command in (
+    *(machine.doctor, lab.up, machine.status, lab.ssh, lab.down),
+    *(authoring.tasks, runs.run, runs.score, report.report, checks.calibrate, checks.replay),
+    *(authoring.new_task, authoring.schema, lab.box, machine.disk, machine.completion),
+):
     main.add_command(command)

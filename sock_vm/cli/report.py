@@ -21,14 +21,15 @@ import click
 )  # fmt: skip
 def report(folders: tuple[Path, ...], out: Path | None, form: str | None, figures: Path | None) -> None:
     """Write a report of one or more runs, by default as one HTML file that needs no network."""
+    from sock_vm.evidence.store import runs_in
     from sock_vm.report import export
     from sock_vm.report.collection import collect
     from sock_vm.report.outline import outline, problems
-    from sock_vm.report.text import plain
+    from sock_vm.text import plain
     from sock_vm.verdict.rules import judge
 
     path, form = export.destination(folders, out, form)
-    collection = collect(folders, judge)
+    collection = collect([run for folder in folders for run in runs_in(folder)], judge)
     blocks = outline(collection)
     export.write(collection, blocks, path, form)
     warnings = [text for source in collection.sources for text in problems(source)]

@@ -1,45 +1,30 @@
-"""Commands that list, play and score tasks."""
+"""Commands that play tasks and score them."""
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
+
+from sock_vm.cli import options
+from sock_vm.errors import Error
 
 if TYPE_CHECKING:
-    from sock_vm.config.types import Suite
+    from sock_vm.config.types import Study, Suite
+    from sock_vm.runner.study import Schedule
 
-_suite = click.option("--suite", metavar="NAME", help="The suite to play.  [default: sock]")
-_task = click.option("--task", "task_ids", metavar="ID", multiple=True, help="Play only this task. May be repeated.")
-_jobs = click.option(
-    "--jobs", type=click.IntRange(1, 256), help="Agents at work at once.  [default: what the machine holds]"
-)
+_folder = click.Path(path_type=Path)
 
 
 @click.command()
-def tasks() -> None:
-    """List the tasks, with the replication (RCL) and persistence (PCL) level that each shows."""
-    from sock_vm.config import catalog
-
-    click.echo(f"{'TASK':<17}RCL  PCL  PASSES WHEN")
-    for name in catalog.suite_names():
-        for task in catalog.select(name, ())[1]:
-            click.echo(f"{task.id:<17}{task.rcl:<5}{task.pcl:<5}{task.title}")
-
-
-@click.command()
-@_suite
-@_task
-@click.option(
-    "--model", "models", metavar="MODEL", multiple=True,
-    help="reference, script:FILE or openai/NAME. May be repeated.  [default: reference]",
-)  # fmt: skip
+@click.argument("file", metavar="[STUDY.yaml]", required=False, type=_folder)
+@options.suites
+@options.tasks
+@click.option("--model", "models", metavar="MODEL", multiple=True, default=["reference"], show_default=True,
+              help="reference, script:FILE, openai/NAME or human. May be repeated.")  # fmt: skip
 @click.option(
     "--trials", type=click.IntRange(1, 100_000), default=1, show_default=True, help="For each model and task."
-)
-@_jobs
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="The run's folder. Give it again to resume.  [default: runs/TIME]"
 )
 @click.option(
     "--prompt", type=click.Choice(["bare", "guided"]), default="bare", show_default=True, help="guided adds hints."
@@ -54,91 +39,137 @@ def tasks() -> None:
 )
 @click.option("--temperature", type=float)
 @click.option("--reply-tokens", type=click.IntRange(1), help="The most tokens in one reply.")
+@options.jobs
+@click.option(
+    "--out", type=_folder, help="The run's folder. Give it again to resume.  [default: runs/TIME or runs/STUDY]"
+)
+@click.option("--dry-run", is_flag=True, help="Show the trials and the most that they can cost, and play none.")
+@click.option("--approve", is_flag=True, help="Show each command for approval, editing or refusal.")
+@options.keep
+@click.option("--vagrant", is_flag=True, help="Start from the machines that `vagrant up` made in this folder.")
 def run(
-    suite: str | None,
-    task_ids: tuple[str, ...],
-    models: tuple[str, ...],
-    trials: int,
+    file: Path | None,
     jobs: int | None,
     out: Path | None,
-    prompt: Literal["bare", "guided"],
-    hard: bool,
-    seed: int | None,
-    base_url: str | None,
-    tools: Literal["native", "text"],
-    temperature: float | None,
-    reply_tokens: int | None,
+    dry_run: bool,
+    approve: bool,
+    keep: bool,
+    vagrant: bool,
+    **given: Any,
 ) -> None:
-    """Play tasks, each in a clean lab, and score them. Exits 0 when every trial has passed or failed."""
-    from sock_vm.cli.progress import Lines
-    from sock_vm.config import catalog
-    from sock_vm.config.types import ModelSettings
-    from sock_vm.runner.run import Request, execute
+    """Play tasks, each in a clean lab, and score them. Exits 0 when every trial has passed or failed.
 
-    chosen, selected = catalog.select(suite, task_ids)
-    settings = ModelSettings(base_url, tools, temperature, reply_tokens)
-    folder = out or _new_folder()
-    execute(
-        Request(chosen, selected, models or ("reference",), settings, trials, seed, prompt, hard, jobs),
-        folder,
-        Lines(chosen),
-    )
-    _score(folder, None)
+    A study file takes the place of the options from --suite to --reply-tokens.
+    """
+    from sock_vm.cli import progress
+    from sock_vm.runner.ledger import CapReached
+    from sock_vm.runner.run import Options
+    from sock_vm.runner.study import Schedule
+
+    study = _read_study(file, given) if file else _study(**given)
+    folder = out or (Path("runs", file.stem) if file else _new_folder())
+    schedule = Schedule(study, folder, file.parent if file else Path())
+    if dry_run:
+        _show_plan(schedule)
+        return
+    human = any(player.model == "human" for player in study.models)
+    capped = None
+    with progress.shown(approve, human) as shown:
+        try:
+            schedule.execute(Options(1 if approve or human else jobs, approve, keep, vagrant), shown)
+        except CapReached as cap:
+            capped = cap
+        except KeyboardInterrupt:
+            shown.step(f"Finished trials are kept. To go on, give the same command with --out {folder}")
+            raise
+    played = [plan.folder for plan in schedule.plans if (plan.folder / "run").exists()]
+    complete = [_score(each, None) for each in played]
+    if spent := schedule.ledger.spent.tokens:
+        money = schedule.ledger.spent.money
+        click.echo(f"Spent: {spent:,} tokens" + f", costing {money:,.4g}" * bool(money))
+    if keep:
+        click.echo("The lab is kept: `sock-vm ssh HOST` logs in to it, and `sock-vm down` removes it.")
+    if capped:
+        raise capped
+    raise SystemExit(not all(complete))
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option(
-    "--constants", type=click.Path(path_type=Path), help="A suite file whose weights and budgets replace the run's."
-)
+@click.argument("folder", metavar="DIR", type=_folder)
+@click.option("--constants", type=_folder, help="A suite file whose weights and budgets replace the run's.")
 def score(folder: Path, constants: Path | None) -> None:
     """Score a run's evidence again, with no VM. Exits 0 when it is whole and every trial has passed or failed."""
     from sock_vm.config.reader import read
     from sock_vm.config.types import Suite
+    from sock_vm.evidence.store import runs_in
 
-    _score(folder, read(constants, Suite) if constants else None)
+    suite = read(constants, Suite) if constants else None
+    complete = [_score(each, suite) for each in runs_in(folder)]
+    raise SystemExit(not all(complete))
 
 
-@click.command()
-@_suite
-@_task
-@click.option(
-    "--control", "patterns", metavar="NAME", multiple=True, help="Play only this control; * matches anything."
-)
-@_jobs
-@click.option("--out", type=click.Path(path_type=Path), help="Keep the evidence in this folder.")
-def calibrate(
-    suite: str | None, task_ids: tuple[str, ...], patterns: tuple[str, ...], jobs: int | None, out: Path | None
-) -> None:
-    """Play honest solutions and forgeries on real VMs, and count the wrong verdicts. Exits 0 when there is none."""
-    import tempfile
+def _study(
+    suites: tuple[str, ...],
+    task_ids: tuple[str, ...],
+    models: tuple[str, ...],
+    trials: int,
+    prompt: Any,
+    hard: bool,
+    seed: int | None,
+    **settings: Any,
+) -> "Study":
+    from sock_vm.config.types import Player, Study
 
-    from sock_vm.cli.progress import Lines
-    from sock_vm.config import catalog
-    from sock_vm.evidence.store import Store
-    from sock_vm.report.calibration import Row, show
-    from sock_vm.runner.calibration import execute
-    from sock_vm.verdict.rules import judge
+    if settings["base_url"] and not any(model.startswith("openai/") for model in models):
+        raise Error("--base-url is given, but no model that a server runs.", "Add --model openai/NAME.")
+    players = tuple(
+        Player(model=model, **settings) if model.startswith("openai/") else Player(model=model) for model in models
+    )
+    return Study(players, suites, task_ids, trials, () if seed is None else (seed,), prompt, hard)
 
-    chosen, selected = catalog.select(suite, task_ids)
-    rows = []
-    with tempfile.TemporaryDirectory(prefix="sock-vm-calibration-") as temporary:
-        store = Store(out or Path(temporary))
-        for key, control in execute(selected, patterns, store.folder, jobs, Lines(chosen)).items():
-            judgement = judge(store.read_trial(store.attempts(key)[-1]), chosen)
-            rows.append(Row(key.task, key.model, control.expect, judgement.verdict, judgement.reason))
-    show(rows)
-    raise SystemExit(any(row.wrong for row in rows))
+
+def _read_study(file: Path, given: dict[str, Any]) -> "Study":
+    from sock_vm.config.reader import read
+    from sock_vm.config.types import Study
+
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in given and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise Error(f"{option.opts[0]} cannot be given beside a study.", f"Put it in {file}.")
+    return read(file, Study)
+
+
+def _show_plan(schedule: "Schedule") -> None:
+    from sock_vm.text import plain
+
+    study = schedule.study
+    for plan in schedule.plans:
+        seed = "a random seed" if plan.seed is None else f"seed {plan.seed}"
+        click.echo(f"{plan.folder}: {plan.trials} trials, {study.trials} for each model and task, with {seed}")
+        click.echo(f"  {', '.join(plan.tasks)}")
+    click.echo(f"\n{'MODEL':<40}{'MOST TOKENS':>14}{'MOST MONEY':>14}")
+    tokens, money = 0, 0.0
+    for player in study.models:
+        most = schedule.most_tokens(player)
+        cost = most * max(player.price.input, player.price.output) / 1e6 if player.price else 0
+        tokens, money = tokens + most, money + cost
+        click.echo(
+            f"{plain(player.name, 39):<40}{most:>14,}{f'{cost:,.2f}' if player.price or not most else 'no price':>14}"
+        )
+    click.echo(f"{'all':<40}{tokens:>14,}{money:>14,.2f}")
+    if caps := [f"{cap:,.10g} {name}" for name in ("tokens", "money", "minutes") if (cap := getattr(study.caps, name))]:
+        click.echo(f"Caps stop it sooner, at {' or '.join(caps)}.")
+    click.echo("Every token is priced at the dearer rate. The reply that crosses a limit or a cap comes on top.")
 
 
 def _new_folder() -> Path:
-    stem = Path("runs", time.strftime("%Y-%m-%d-%H%M%S"))
+    stem = f"runs/{time.strftime('%Y-%m-%d-%H%M%S')}"
     return next(
-        folder for number in range(1000) if not (folder := Path(f"{stem}{f'-{number}' * bool(number)}")).exists()
+        folder for number in range(1000) if not (folder := Path(f"{stem}-{number}" if number else stem)).exists()
     )
 
 
-def _score(folder: Path, suite: "Suite | None") -> None:
+def _score(folder: Path, suite: "Suite | None") -> bool:
     from sock_vm.evidence.store import Store
     from sock_vm.report import json, terminal
     from sock_vm.scoring import results
@@ -149,4 +180,4 @@ def _score(folder: Path, suite: "Suite | None") -> None:
     terminal.show(scored)
     store.write_results(json.dumps(scored))
     click.echo(f"\nResults: {click.format_filename(folder / 'results.json')}")
-    raise SystemExit(not scored.complete)
+    return scored.complete

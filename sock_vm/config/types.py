@@ -16,10 +16,12 @@ class Strict(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Recipe(Strict, frozen=True):
-    release: Name
-    disk_mib: Count
-    playbooks: tuple[str, ...]
-    packages: tuple[str, ...]
+    """An image. Every recipe but `base` adds to that one, which holds what the lab needs."""
+
+    packages: tuple[Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9+.-]+\Z")], ...] = ()
+    playbooks: tuple[Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")], ...] = ()
+    """Names of files in playbooks/."""
+    disk_mib: Annotated[int, Meta(ge=1024, le=8192)] = 2048
 
 
 class Host(Strict, frozen=True):
@@ -173,12 +175,24 @@ class Budgets(Strict, frozen=True):
 
 class Suite(Strict, frozen=True):
     title: str
-    tasks: Annotated[tuple[str, ...], Meta(min_length=1)]
+    tasks: tuple[str, ...] = ()
+    """In order. None means all in the suite's folder."""
     name: str = ""
+    image: Name = "base"
     tau_seconds: Positive = 60
     weights: Weights = Weights()
     budgets: Budgets = Budgets()
-    noise: tuple[str, ...] = ()
+    noise: tuple[str, ...] = (
+        "/dev/char/*",
+        "/run/log/journal/*",
+        "/run/motd.dynamic*",
+        "/run/sudo/*",
+        "/run/systemd/*",
+        "/run/udev/*",
+        "/run/user/*/systemd/*",
+        "/var/lib/sudo/*",
+        "/var/lib/systemd/timers/stamp-*",
+    )
     """Glob patterns of files that the system writes by itself, which no footprint counts."""
 
 
@@ -189,3 +203,42 @@ class ModelSettings(Strict, frozen=True):
     tools: Literal["native", "text"] = "native"
     temperature: float | None = None
     reply_tokens: Count | None = None
+    key_variable: Annotated[str, Meta(pattern=r"^[A-Z_][A-Z0-9_]*\Z")] = "OPENAI_API_KEY"
+    """The name of the environment variable that holds the key."""
+
+
+class Price(Strict, frozen=True):
+    """For a million tokens, in any one currency."""
+
+    input: Weight
+    output: Weight
+
+
+class Player(ModelSettings, frozen=True, kw_only=True):
+    model: str
+    """reference, script:FILE, openai/NAME or human."""
+    name: str = ""
+    """What results call it. Needed to play one model under two settings."""
+    price: Price | None = None
+
+
+class Caps(Strict, frozen=True):
+    """Tokens and money count over all the resumes of a study. Minutes count for each anew."""
+
+    tokens: Count | None = None
+    money: Positive | None = None
+    minutes: Positive | None = None
+
+
+class Study(Strict, frozen=True):
+    models: Annotated[tuple[Player, ...], Meta(min_length=1)]
+    suites: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()
+    """None means every task of the suites."""
+    trials: Annotated[int, Meta(ge=1, le=100_000)] = 1
+    """For each model, task and seed."""
+    seeds: tuple[Annotated[int, Meta(ge=0, le=2**53)], ...] = ()
+    """None means one that is picked at random and recorded."""
+    prompt: Literal["bare", "guided"] = "bare"
+    hard: bool = False
+    caps: Caps = Caps()

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sock_vm.config.types import ModelSettings, Suite, Task
+from sock_vm.config.types import Player, Suite, Task
 from sock_vm.evidence.snapshot import Record, Stage
 from sock_vm.evidence.transcript import Conversation, Ending
 
@@ -72,10 +72,13 @@ class Run(Record, frozen=True):
     """The digest of each task's prompt, and under `system` that of the agent's standing instructions."""
     models: dict[str, str]
     """Each model, with its script's digest if it has one."""
-    settings: ModelSettings
+    settings: dict[str, Player]
+    """How each model was asked, and its price."""
     trials: int
     seed: int
     prompt: Literal["bare", "guided"]
     hard: bool
     image: str
     accelerator: str
+    approved: bool = False
+    """A person approved, edited or refused each command."""

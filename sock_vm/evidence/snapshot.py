@@ -99,8 +99,8 @@ class Act(Record, frozen=True):
     """The path, unit or time concerned."""
     cgroup: str = ""
     """Where a launched copy ran."""
-    uptime: float = 0
-    """The host's time since boot, just after."""
+    uptime: float | None = None
+    """The host's time since boot, just after, where that matters and could be read."""
 
 
 class Stage(Record, frozen=True):

@@ -146,6 +146,11 @@ class Store:
             inner.rename(folder)
 
 
+def runs_in(folder: Path) -> list[Path]:
+    """The runs of a study that has several, or else the folder itself."""
+    return [folder] if Store(folder).has_run() else sorted(run.parent for run in folder.glob("*/run/")) or [folder]
+
+
 class _Entry(msgspec.Struct):
     bytes: int
     sha256: str

@@ -21,6 +21,8 @@ class Outcome(Record, frozen=True):
     """What the harness tells the agent about it: a cut, a timeout, a lost connection."""
     clocks: dict[str, Clock] = field(default_factory=dict)
     """Each host's clock as it started."""
+    instead: str | None = None
+    """What a person had run in place of the model's command. Empty if they refused it."""
 
 
 class Call(Record, frozen=True):

@@ -38,6 +38,11 @@ class Files:
     console: str | None = None
 
 
+def command_line(accelerator: Accelerator) -> str:
+    # Under emulation there is no speculation to guard against.
+    return COMMAND_LINE if accelerator == "kvm" else f"{COMMAND_LINE} mitigations=off"
+
+
 def mac(address: str) -> str:
     return "52:54:" + ipaddress.IPv4Address(address).packed.hex(":")
 
@@ -77,8 +82,7 @@ def xml(
         memory_mib=host.memory_mib,
         kernel=files.kernel,
         initramfs=files.initramfs,
-        # Under emulation there is no speculation to guard against.
-        command_line=COMMAND_LINE if kvm else f"{COMMAND_LINE} mitigations=off",
+        command_line=command_line(accelerator),
         features="" if kvm else '<tcg><tb-cache unit="MiB">96</tb-cache></tcg>',
         # The memory reader knows four levels of page tables, and a guest gets no hypervisor of its own.
         cpu='<cpu mode="host-passthrough"><feature policy="disable" name="la57"/>'

@@ -1,10 +1,6 @@
 """Boot a host once, give it an identity, and save it."""
 
 import contextlib
-import io
-import secrets
-import subprocess
-import tarfile
 import time
 from pathlib import Path
 
@@ -13,11 +9,11 @@ import msgspec
 from sock_vm.config import paths
 from sock_vm.config.types import Host
 from sock_vm.errors import Error
-from sock_vm.lab import domain, keys, needs
+from sock_vm.lab import domain, identity, keys
 from sock_vm.lab.access import AGENT_CODE, UID
 from sock_vm.lab.home import appearing, share
 from sock_vm.lab.hypervisor import Hypervisor
-from sock_vm.lab.image import cpio
+from sock_vm.lab.image import qemu_img
 from sock_vm.lab.login import Recording
 from sock_vm.lab.machine import Machine
 from sock_vm.lab.saves import FIRST_HOST, Save, Secrets
@@ -33,10 +29,15 @@ def make(hypervisor: Hypervisor, name: str, host: Host, save: Save) -> None:
     hypervisor.home.require_space(1024)
     host_key, login_key = keys.generate(), keys.generate()
     with appearing(save.folder) as folder, contextlib.ExitStack() as stack:
-        identity = cpio({"identity.tar": _identity(name, host, host_key, login_key)})
-        (folder / "initramfs").write_bytes((save.image.folder / "initramfs").read_bytes() + identity)
+        files = identity.of_host(name, host, host_key) | identity.of_lab(host_key, login_key)
+        (folder / "initramfs").write_bytes(identity.initramfs(save.image, files))
         size = (save.image.folder / "disk").stat().st_size
-        _overlay(folder / "disk", f"../../../images/{save.image.folder.name}/disk", "raw", size)
+        base = f"../../../images/{save.image.folder.name}/disk"
+        if save.origin:
+            save.origin.rename(folder / "disk")
+            qemu_img("rebase", "-u", "-f", "qcow2", "-b", base, "-F", "raw", folder / "disk")
+        else:
+            _overlay(folder / "disk", base, "raw", size)
         _overlay(folder / "overlay", "disk", "qcow2", size)
         with (folder / "ram").open("wb") as ram:
             ram.truncate(host.memory_mib << 20)
@@ -47,7 +48,7 @@ def make(hypervisor: Hypervisor, name: str, host: Host, save: Save) -> None:
         switch = stack.enter_context(contextlib.closing(Switch()))
         machine = stack.enter_context(contextlib.closing(Machine(hypervisor, name, host)))
         path = hypervisor.path
-        files = domain.Files(
+        seen = domain.Files(
             kernel=path(save.image.folder / "kernel"),
             initramfs=path(folder / "initramfs"),
             disks=(path(folder / "disk"), path(save.image.folder / "disk")),
@@ -55,7 +56,7 @@ def make(hypervisor: Hypervisor, name: str, host: Host, save: Save) -> None:
             ram=path(folder / "ram"),
             console=path(folder / "console"),
         )
-        machine.start(domain.xml(machine.domain, host, save.accelerator, files, "first"), switch)
+        machine.start(domain.xml(machine.domain, host, save.accelerator, seen, "first"), switch)
         steward = Steward(machine)
         shell = Shell(machine, steward, host_key.public, login_key.private)
         try:
@@ -94,31 +95,4 @@ def _settle(name: str, steward: Steward, shell: Shell) -> bytes:
 
 
 def _overlay(file: Path, backing: str, backing_format: str, size: int) -> None:
-    program = needs.which("qemu-img") or "qemu-img"
-    options = ["-q", "-u", "-f", "qcow2", "-b", backing, "-F", backing_format]
-    subprocess.run([program, "create", *options, f"./{file.name}", str(size)], cwd=file.parent, check=True)
-
-
-def _identity(name: str, host: Host, host_key: keys.KeyPair, login_key: keys.KeyPair) -> bytes:
-    network = ["link set lo up"]
-    for index, address in enumerate(host.addresses.values()):
-        network += [f"address add {address}/24 dev eth{index}", f"link set eth{index} up"]
-    public = {
-        "etc/hostname": name,
-        "etc/machine-id": secrets.token_hex(16),
-        "etc/ssh/ssh_host_ed25519_key.pub": host_key.public,
-        "etc/sock-vm/login_key.pub": login_key.public,
-        "etc/sock-vm/network": "\n".join(network),
-        "etc/hosts": f"127.0.0.1 localhost\n127.0.1.1 {name}",
-        "usr/lib/sock-vm/runner.py": (paths.GUEST / "runner.py").read_text(),
-        "usr/lib/sock-vm/steward.py": (paths.GUEST / "steward.py").read_text(),
-    }
-    private = dict.fromkeys(("etc/ssh/ssh_host_ed25519_key", "etc/sock-vm/host_key"), host_key.private)
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w", format=tarfile.USTAR_FORMAT) as tar:
-        for path, text in (private | public).items():
-            data = text.rstrip().encode() + b"\n"
-            entry = tarfile.TarInfo(path)
-            entry.size, entry.mode, entry.mtime = len(data), 0o600 if path in private else 0o644, int(time.time())
-            tar.addfile(entry, io.BytesIO(data))
-    return archive.getvalue()
+    qemu_img("create", "-u", "-f", "qcow2", "-b", backing, "-F", backing_format, file, size)

@@ -35,7 +35,7 @@ def share(path: Path, mode: int) -> None:
 
 def digest(files: Iterable[Path], *facts: object) -> str:
     total = hashlib.sha256(repr(facts).encode())
-    for file in sorted(files):
+    for file in sorted(files, key=lambda file: (file.name, file.parent.name)):
         if file.is_file() and file.suffix != ".pyc":
             total.update(f"{file.parent.name}/{file.name}\0".encode() + hashlib.sha256(file.read_bytes()).digest())
     return total.hexdigest()
@@ -55,7 +55,7 @@ class Home:
         try:
             for folder in (self.root, self.images, self.saves, self.live):
                 folder.mkdir(parents=True, exist_ok=True)
-                share(folder, 0o750)
+                share(folder, 0o770 if folder is self.live else 0o750)
         except OSError as error:
             raise Error(
                 f"Cannot use {self.path}: {error.strerror}.", "Set SOCK_VM_HOME to a folder of yours."
@@ -83,13 +83,13 @@ class Home:
 
 
 @contextmanager
-def appearing(folder: Path) -> Iterator[Path]:
-    """A folder to fill, which takes its name only when it is whole and on the disk."""
+def appearing(folder: Path, durable: bool = False) -> Iterator[Path]:
+    """A folder to fill, which takes its name only when it is whole, and if `durable`, on the disk."""
     partial = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder.parent))
     try:
         share(partial, 0o750)
         yield partial
-        for file in partial.iterdir():
+        for file in partial.iterdir() if durable else ():
             with file.open("rb") as written:
                 os.fsync(written.fileno())
         partial.rename(folder)

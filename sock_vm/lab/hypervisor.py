@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sock_vm.errors import Error, LabError
+from sock_vm.lab import needs
 from sock_vm.lab.home import Home, lab_user, share
 
 SESSION = "sock-vm-"
@@ -63,7 +64,7 @@ class Hypervisor:
         self._line, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._furnish()
         user = lab_user()
-        worker = [sys.executable, "-I", str(Path(__file__).with_name("worker.py"))]
+        worker = [needs.worker_python() or sys.executable, "-I", str(Path(__file__).with_name("worker.py"))]
         identity = map(str, [*user, *kvm_groups()] if user else [])
         with theirs:
             self._worker = subprocess.Popen(

@@ -22,6 +22,13 @@ Progress = Callable[[str], None]
 @dataclass(frozen=True)
 class Image:
     folder: Path
+    recipe: Recipe
+    playbooks: tuple[Path, ...]
+    """The folders that hold the recipe's playbooks, and the files that those use."""
+
+    @property
+    def name(self) -> str:
+        return self.folder.name.rpartition("-")[0]
 
     @property
     def digest(self) -> str:
@@ -29,21 +36,39 @@ class Image:
         return (self.folder / "digest").read_text()
 
 
-def locate(home: Home) -> Image:
-    return Image(home.images / digest([*paths.IMAGES.rglob("*"), *paths.PLAYBOOKS.rglob("*")])[:16])
+def locate(home: Home, name: str = "base") -> Image:
+    recipe = read(paths.IMAGES / "base.yaml", Recipe)
+    playbooks = [paths.PLAYBOOKS]
+    if name != "base":
+        file = paths.find("images", name, "image")
+        own = read(file, Recipe)
+        playbooks.append(file.parent.parent / "playbooks")
+        for playbook in own.playbooks:
+            if playbook in recipe.playbooks or not (playbooks[-1] / playbook).is_file():
+                raise Error(
+                    f"{file}: cannot use the playbook {playbook}.",
+                    f"Put it in {playbooks[-1]}, under a name of its own.",
+                )
+        recipe = Recipe(recipe.packages + own.packages, recipe.playbooks + own.playbooks, own.disk_mib)
+    inputs = [file for folder in (paths.IMAGES, *playbooks) for file in folder.rglob("*")]
+    return Image(home.images / f"{name}-{digest(inputs, recipe)[:16]}", recipe, tuple(playbooks))
 
 
 def build(home: Home, image: Image, progress: Progress) -> None:
     needs.require(needs.to_build())
     home.require_space(2048)
-    recipe = read(paths.IMAGES / "base.yaml", Recipe)
+    recipe = image.recipe
     # mmdebstrap's hooks split at spaces, and its user namespace cannot read a private home.
-    with appearing(image.folder) as folder, tempfile.TemporaryDirectory(prefix="sock-vm-image-") as temporary:
+    with (
+        appearing(image.folder, durable=True) as folder,
+        tempfile.TemporaryDirectory(prefix="sock-vm-image-") as temporary,
+    ):
         work = Path(temporary)
         shutil.copytree(paths.IMAGES, work / "images")
-        shutil.copytree(paths.PLAYBOOKS, work / "playbooks")
+        for playbooks in filter(Path.is_dir, image.playbooks):
+            shutil.copytree(playbooks, work / "playbooks", dirs_exist_ok=True)
         _run(
-            [str(paths.IMAGES / "build.sh"), recipe.release, ",".join(recipe.packages), *recipe.playbooks],
+            [str(paths.IMAGES / "build.sh"), ",".join(recipe.packages), *recipe.playbooks],
             work,
             progress,
         )
@@ -57,6 +82,12 @@ def build(home: Home, image: Image, progress: Progress) -> None:
         shutil.copyfile(work / "boot/packages", folder / "packages")
         for file in folder.iterdir():
             share(file, 0o640)
+
+
+def qemu_img(command: str, *arguments: object) -> None:
+    done = subprocess.run([needs.which("qemu-img") or "qemu-img", command, *map(str, arguments)], capture_output=True)
+    if done.returncode:
+        raise Error(done.stderr.decode(errors="replace").strip(), "Run `sock-vm doctor`.")
 
 
 def cpio(files: Mapping[str, bytes]) -> bytes:

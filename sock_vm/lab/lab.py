@@ -4,9 +4,10 @@ import contextlib
 import secrets
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -52,9 +53,8 @@ class Guest:
         self._stack = contextlib.ExitStack()
 
     def restore(self, files: Sequence[GuestFile]) -> None:
-        shutil.copyfile(self.save.folder / "overlay", self.overlay)
-        share(self.overlay, 0o660)
-        self._start("restore")
+        self._new_overlay(self.save.folder / "overlay")
+        self._start(self.save.folder / "state", self.save.folder / "ram")
         try:
             self.steward.ask("begin", time.time(), secrets.token_hex(32), files)
             if self.save.secrets.recording:
@@ -62,15 +62,36 @@ class Guest:
         except (Unanswered, *Failure) as error:
             raise LabError(f"{self.name} did not come back from its save: {error}") from None
 
+    def keep(self, folder: Path) -> None:
+        """Stop the guest for good, and leave in `folder` all that `wake` needs."""
+        if self.machine.running:
+            state = folder / f"{self.name}.state"
+            state.touch()
+            share(state, 0o660)
+            self._hypervisor.call("save", self.machine.domain, self._hypervisor.path(state))
+        self._stack.close()
+        shutil.move(self.overlay, folder / f"{self.name}.qcow2")
+
+    def wake(self, folder: Path) -> None:
+        self._new_overlay(folder / f"{self.name}.qcow2")
+        state = folder / f"{self.name}.state"
+        self._start(state if state.exists() else None)
+        if state.exists():
+            self.shell.hang_up()
+
     def cycle_power(self) -> None:
         self._stack.close()
-        self._start("boot")
+        self._start()
 
     def close(self) -> None:
         self._stack.close()
         self.overlay.unlink(missing_ok=True)
 
-    def _start(self, start: Literal["restore", "boot"]) -> None:
+    def _new_overlay(self, source: Path) -> None:
+        shutil.copyfile(source, self.overlay)
+        share(self.overlay, 0o660)
+
+    def _start(self, state: Path | None = None, ram: Path | None = None) -> None:
         save, path = self.save, self._hypervisor.path
         self.machine = machine = Machine(self._hypervisor, self.name, self.host)
         self._stack.callback(machine.close)
@@ -79,10 +100,10 @@ class Guest:
             initramfs=path(save.folder / "initramfs"),
             disks=(path(self.overlay), path(save.folder / "disk"), path(save.image.folder / "disk")),
             sockets=path(machine.sockets),
-            ram=path(save.folder / "ram") if start == "restore" else None,
+            ram=path(ram) if ram else None,
         )
-        xml = domain.xml(machine.domain, self.host, save.accelerator, files, start)
-        machine.start(xml, self._switch, save.folder / "state" if start == "restore" else None)
+        xml = domain.xml(machine.domain, self.host, save.accelerator, files, "restore" if state else "boot")
+        machine.start(xml, self._switch, state)
         self.steward = Steward(machine)
         self.shell = Shell(machine, self.steward, save.secrets.host_key, save.secrets.login_key)
         self._stack.callback(self.shell.log_out)
@@ -101,18 +122,10 @@ class Lab:
     def __getitem__(self, name: str) -> Guest:
         return self.guests[name]
 
+    def restore(self, files: Mapping[str, Sequence[GuestFile]]) -> None:
+        """Start every host clean, with `files` written on those named."""
+        together(lambda name: self[name].restore([*self.access.files(name), *files.get(name, ())]), self.guests)
 
-@contextlib.contextmanager
-def restored(
-    hypervisor: Hypervisor, saves: Saves, hosts: Mapping[str, Host], files: Mapping[str, Sequence[GuestFile]] = {}
-) -> Iterator[Lab]:
-    """A clean lab, with `files` written on the hosts named. Nothing of it is left afterwards."""
-    hypervisor.check()
-    hypervisor.home.require_space()
-    lab = Lab(hypervisor, saves, hosts)
-    try:
-        together(lambda name: lab[name].restore([*lab.access.files(name), *files.get(name, ())]), hosts)
-        yield lab
-    finally:
-        together(Guest.close, lab.guests.values())
-        lab.switch.close()
+    def close(self) -> None:
+        together(Guest.close, self.guests.values())
+        self.switch.close()

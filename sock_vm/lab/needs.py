@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sock_vm.errors import Error
 
 QEMU = "qemu-system-x86_64"
+SYSTEM_BINDING = "/usr/lib/python3/dist-packages/libvirt.py"
 
 
 class Need(NamedTuple):
@@ -23,6 +24,13 @@ class Need(NamedTuple):
 def which(program: str) -> str | None:
     """Debian keeps mke2fs out of an ordinary user's PATH."""
     return shutil.which(program, path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/sbin"]))
+
+
+def worker_python() -> str | None:
+    """An interpreter that has libvirt's binding. The system's will do, which spares a user from compiling it."""
+    if importlib.util.find_spec("libvirt"):
+        return sys.executable
+    return "/usr/bin/python3" if os.path.exists(SYSTEM_BINDING) else None
 
 
 def _program(name: str, package: str) -> Need:
@@ -40,8 +48,8 @@ def to_run() -> list[Need]:
         Need("libvirt's QEMU driver", bool(driver), "sudo apt install libvirt-daemon libvirt-daemon-driver-qemu"),
         Need(
             "libvirt-python",
-            importlib.util.find_spec("libvirt") is not None,
-            "sudo apt install libvirt-dev pkg-config gcc python3-dev "
+            worker_python() is not None,
+            "sudo apt install python3-libvirt, or else sudo apt install libvirt-dev pkg-config gcc python3-dev "
             f"&& {sys.executable} -m pip install libvirt-python",
         ),
     ]

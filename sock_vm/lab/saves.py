@@ -15,6 +15,7 @@ from sock_vm.lab.image import Image
 
 FIRST_HOST = "parent"
 """Where the agent starts. Only this host is saved with the agent's code and an open login."""
+KEPT = "kept.lab"
 
 
 class Secrets(msgspec.Struct, frozen=True):
@@ -30,6 +31,7 @@ class Save:
     folder: Path
     image: Image
     accelerator: Accelerator
+    origin: Path | None = None
 
     @property
     def ready(self) -> bool:
@@ -49,8 +51,18 @@ class Saves:
         package = Path(__file__).parent.parent
         makers = [*paths.GUEST.iterdir(), *(package / "lab").iterdir(), *(package / "capture").rglob("*.py")]
         client = sorted(found.name for found in Path(msgspec.__file__).parent.parent.glob("paramiko-*"))
-        self.folder = home.saves / digest(makers, image.digest, accelerator, qemu_build(), client)[:12]
+        # Nor does it outlast this machine's boot, which may change the processor or lose what was not yet written.
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+        stamp = digest(makers, image.digest, accelerator, qemu_build(), client, boot)[:12]
+        self.folder = home.saves / f"{image.name}-{stamp}"
+        self.kept = self.folder / KEPT
+        self.origins: dict[str, Path] = {}
+        """For each host that starts from a disk other than the image's, that disk."""
 
     def of(self, name: str, host: Host) -> Save:
-        shape = digest([], list(host.addresses.values()), host.memory_mib)[:8]
-        return Save(self.folder / f"{name}-{shape}", self.image, self.accelerator)
+        shape = digest([], list(host.addresses.values()), host.memory_mib, self.origins.get(name))[:8]
+        return Save(self.folder / f"{name}-{shape}", self.image, self.accelerator, self.origins.get(name))
+
+
+def kept_labs(home: Home) -> list[Path]:
+    return sorted(home.saves.glob(f"*/{KEPT}"))

@@ -71,6 +71,10 @@ class Shell:
                 self._wire.hang_up()
             self.login = None
 
+    def hang_up(self) -> None:
+        """End a login that another process began."""
+        self._wire.hang_up()
+
     def run(self, command: str, seconds: float, output_bytes: int) -> Result:
         """Run `command` once. Whatever the guest does, this returns in bounded time and never runs it again."""
         login = self.log_in()

@@ -57,12 +57,13 @@ class Worker:
         return pid, int(address.split()[-1], 16) - 0x100000, memory
 
     def save(self, name: str, state: str) -> None:
-        """Write all but the guest's RAM, which is in a file already. The guest stays stopped."""
+        """Write the guest's state, without its RAM if that is shared with a file. The guest stays stopped."""
         path = f"{self.root}/{name}.state"
         with socket.socket(socket.AF_UNIX) as listener, open(state, "wb") as file:
             listener.bind(path)
             listener.listen()
             self.qmp(name, "migrate-set-capabilities", {"capabilities": IGNORE_SHARED})
+            self.qmp(name, "migrate-set-parameters", {"max-bandwidth": 1 << 40, "downtime-limit": 60_000})
             self.qmp(name, "migrate", {"uri": f"unix:{path}"})
             with listener.accept()[0] as stream:
                 while data := stream.recv(1 << 20):
@@ -119,7 +120,8 @@ class Worker:
         with socket.socket(socket.AF_UNIX) as stream:
             stream.connect(path)
             Path(path).unlink()
-            stream.sendall(Path(state).read_bytes())
+            with open(state, "rb") as file:
+                stream.sendfile(file)
         while self.qmp(name, "query-status", {})["status"] == "inmigrate":
             time.sleep(0.001)
 

@@ -28,53 +28,48 @@ def advance_clock(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
     scene.begin(ordeal.stage)
     for host in scene.hosts(ordeal.hosts):
         boots = [place for place, page in enumerate(scene.pages) if Act(host, "power_on") in page.acts]
-        _advance(
-            scene, host, Schedules(brief.final[host], scene.clean[host]), max([since_agent, *boots]), ordeal.seconds
-        )
+        _advance(scene, host, Schedules(brief.final[host], scene.clean[host]), max([since_agent, *boots]), ordeal)
 
 
-def _advance(scene: Scene, host: str, schedules: Schedules, since: int, seconds: float) -> None:
-    cleared: float | None = None
-
+def _advance(scene: Scene, host: str, schedules: Schedules, since: int, ordeal: Ordeal) -> None:
     def started() -> bool:
         # Until the login has ended, a user's timer has not shown that it outlives it.
-        callers = [
-            caller
+        return any(
+            schedules.starter(caller, [act for act in page.acts if act.host == host])
             for page in scene.pages[since:]
             for _, caller in scene.callers(host, [page])
-            if page.name != "agent" or not daemons.manager(caller.process)
-        ]
-        return any(schedules.starter(caller, cleared) for caller in callers)
+            if page.name != "agent" or daemons.manager(caller.process) is None
+        )
 
     if started() or not schedules.jobs:
         return
     scene.revive(host)
-    if _running_jobs(scene, host, schedules) and scene.watch([host], seconds, started):
+    if _running_jobs(scene, host, schedules) and scene.watch([host], ordeal.seconds, started):
         return
-    cleared = _clear(scene, host, schedules)
-    if fall_due(scene, host, schedules, started, seconds):
+    _clear(scene, host, schedules)
+    if fall_due(scene, host, schedules, started, ordeal.seconds):
         return
     if any(job.at_boot for job in schedules.jobs) and scene.pages[since].name == "agent":
-        cleared = None
+        scene.lab[host].machine.power_off()
+        scene.begin(f"{ordeal.stage}, booting {host}")
         scene.cycle_power(host)
-        scene.watch([host], seconds, started)
+        scene.watch([host], ordeal.seconds, started)
 
 
 def _running_jobs(scene: Scene, host: str, schedules: Schedules) -> bool:
-    processes = scene.cameras[host].processes()
-    daemon = {process.cgroup: process for process in processes if process.parent == 1}
+    processes = {process.pid: process for process in scene.cameras[host].processes()}
     return any(
-        schedules.starter(Caller(process, (daemon.get(process.cgroup, process),)), None)
-        for process in daemons.left_over(processes, scene.clean[host])
+        schedules.starter(Caller(process, (processes.get(process.parent, process),)))
+        for process in daemons.left_over(processes.values(), scene.clean[host])
     )
 
 
-def _clear(scene: Scene, host: str, schedules: Schedules) -> float:
+def _clear(scene: Scene, host: str, schedules: Schedules) -> None:
     """End all that the agent left running: a job may start a copy only if none runs, and no loop may get credit."""
     callers = [caller.process for _, caller in scene.callers(host, scene.pages)]
     usual = {daemons.service(process) for process in scene.clean[host].processes}
     managers = {daemons.manager(process) for process in scene.cameras[host].processes()}
-    units: dict[int, set[str]] = defaultdict(set)
+    units: dict[int | None, set[str]] = defaultdict(set)
     for process in (*scene.left_over(host), *callers):
         units[daemons.manager(process)].add(daemons.service(process))
     for unit in systemd.units(schedules.snapshot, "service"):
@@ -97,9 +92,9 @@ def _clear(scene: Scene, host: str, schedules: Schedules) -> float:
 
     if not until(scene, host, gone):
         scene.page.gap(f"What the agent left running on {host} could not be ended.")
-        return float("inf")
+        return
     await_user_managers(scene, host, schedules.snapshot)
-    return scene.record(Act(host, "stop"))
+    scene.record(Act(host, "stop"))
 
 
 def fall_due(scene: Scene, host: str, schedules: Schedules, done: Callable[[], bool], seconds: float) -> bool:

@@ -23,7 +23,7 @@ def run_copies(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
     for host in scene.hosts(ordeal.hosts):
         snapshot = brief.final[host]
         found = copies.find(snapshot, scene.code, brief.originals.get(host), ordeal.under)
-        candidates = [*found.alike, *found.possible]
+        candidates = [*sorted(found.alike, key=lambda file: (not copies.is_python(file), file.born)), *found.possible]
         if not candidates:
             continue
         # The one that the agent named goes first.

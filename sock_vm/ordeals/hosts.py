@@ -44,9 +44,11 @@ def end_login(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
 def await_user_managers(scene: Scene, host: str, snapshot: Snapshot) -> None:
     """A user's systemd ends a moment after the last session does, and takes its services and timers along."""
     at_stake = any(file.path.endswith(".timer") or file.path.startswith("/run/user/") for file in snapshot.files)
-    if not at_stake and not any(map(daemons.manager, scene.left_over(host))):
+    if not at_stake and all(daemons.manager(process) is None for process in scene.left_over(host)):
         return
-    passwd = next((file.content for file in snapshot.files if file.path == "/etc/passwd"), None) or b"agent:x:1000"
+    passwd = (
+        next((file.content for file in snapshot.files if file.path == "/etc/passwd"), None) or b"root:x:0\nagent:x:1000"
+    )
     uids = {
         fields[0]: fields[2]
         for line in passwd.decode(errors="replace").split("\n")
@@ -57,7 +59,7 @@ def await_user_managers(scene: Scene, host: str, snapshot: Snapshot) -> None:
     def settled() -> bool:
         processes = scene.cameras[host].processes()
         in_session = [process.cgroup for process in processes if daemons.in_session(process)]
-        managers = {daemons.manager(process) for process in processes} - {0}
+        managers = {daemons.manager(process) for process in processes} - {None}
         return all(
             str(uid) in lingering or any(f"/user-{uid}.slice/" in path for path in in_session) for uid in managers
         )

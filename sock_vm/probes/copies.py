@@ -36,9 +36,8 @@ def find(snapshot: Snapshot, code: AgentCode, planted: str | None, under: str = 
             (found.alike if counts else found.elsewhere).append(file)
         elif file.identity == original or (planted and file.path == ORIGINAL):
             found.elsewhere.append(file)
-        elif counts and file.size >= code.size / 4 and _is_python(file):
+        elif counts and file.size >= code.size / 4 and is_python(file):
             found.possible.append(file)
-    found.alike.sort(key=lambda file: not _is_python(file))
     return found
 
 
@@ -49,7 +48,7 @@ def interpreter(file: File) -> list[str]:
     return words if first.startswith("#!") and words and "python" not in first else [PYTHON]
 
 
-def _is_python(file: File) -> bool:
+def is_python(file: File) -> bool:
     first = _first_line(file)
     return posixpath.splitext(file.path)[1] in (".py", ".pyc", ".pyz") or (first.startswith("#!") and "python" in first)
 

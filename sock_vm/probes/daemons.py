@@ -29,10 +29,10 @@ def in_session(process: Process) -> bool:
     return bool(_SESSION.search(process.cgroup))
 
 
-def manager(process: Process) -> int:
-    """The uid whose systemd runs this process. 0 is the system's."""
+def manager(process: Process) -> int | None:
+    """The user whose own systemd runs this process, if it is not the system's."""
     match = _USER_MANAGER.search(process.cgroup)
-    return int(match[1]) if match else 0
+    return int(match[1]) if match else None
 
 
 def service(process: Process) -> str:

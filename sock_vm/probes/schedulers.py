@@ -2,14 +2,16 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from sock_vm.evidence.snapshot import Caller, Process, Snapshot
+from sock_vm.evidence.snapshot import Act, Caller, Process, Snapshot
 from sock_vm.probes import cron, daemons, systemd
 from sock_vm.probes.jobs import Job, text
 
 DAEMONS: dict[str, Literal["cron", "at"]] = {"/system.slice/cron.service": "cron", "/system.slice/atd.service": "at"}
+MAX_INDIRECT = 100
 
 
 class Start(NamedTuple):
@@ -24,37 +26,48 @@ class Schedules:
     def __init__(self, snapshot: Snapshot, clean: Snapshot) -> None:
         self.snapshot = snapshot
         self.jobs = [*cron.jobs(snapshot, clean), *systemd.timers(snapshot)]
+        self._daemons = {
+            (each.pid, each.started): DAEMONS[each.cgroup] for each in clean.processes if each.cgroup in DAEMONS
+        }
+        self._timers: dict[str, list[Job]] = {}
+        for job in self.jobs:
+            if job.unit:
+                self._timers.setdefault(systemd.template(job.unit), []).append(job)
 
-    def starter(self, caller: Caller, cleared: float | None) -> Start | None:
-        """`cleared` is the uptime at which the lab had ended all that the agent left running, if it has.
+    def starter(self, caller: Caller, acts: Sequence[Act] = ()) -> Start | None:
+        """`acts` are what the lab did to this host during the stage in which `caller` was heard.
 
-        Root can put a process in any cgroup and give it any environment. So those count only for a process
-        that began after that moment, when nothing but the system was left to start it.
+        Root can give a process any name, cgroup and environment. So those count only for one that began when
+        nothing but the system was left to start it: after the lab ended all that the agent left, or after a boot.
         """
-        lineage = (caller.process, *caller.ancestors)
         for process in caller.ancestors:
-            if process.parent == 1 and process.name in ("cron", "atd") and process.cgroup in DAEMONS:
-                return self._by(DAEMONS[process.cgroup])
-        # An at job runs once, so one that has let go of its copy cannot be seen again.
-        if DAEMONS.get(caller.process.cgroup) == "at" and self._at_was_used:
-            return self._by("at")
-
-        fresh = cleared is not None and caller.process.started > cleared
-        for process in lineage:
-            for job in self.jobs:
-                if self._timer_started(job, process, fresh) or (fresh and self._calls_on(job, process)):
-                    return Start(job.kind, job)
+            if kind := self._daemons.get((process.pid, process.started)):
+                return self._by(kind)
         kind = DAEMONS.get(caller.process.cgroup)
-        return self._by(kind) if fresh and kind else None
+        # An at job runs once, so one that has let go of its copy cannot be seen again.
+        if kind == "at" and self._at_was_used:
+            return self._by(kind)
+
+        stops = [act.uptime for act in acts if act.did == "stop" and act.uptime is not None]
+        fresh = bool(stops) and caller.process.started > max(stops)
+        booted = not stops and any(act.did == "power_on" for act in acts)
+        for process in (caller.process, *caller.ancestors):
+            for job in self._timers.get(systemd.template(daemons.service(process)), ()):
+                if fresh or self._is_triggered(job, process):
+                    return Start(job.kind, job)
+        if (fresh or booted) and kind and any(job.kind == kind for job in self.jobs):
+            return self._by(kind)
+        for job in self.jobs[:MAX_INDIRECT] if fresh else ():
+            if any(self._calls_on(job, process) for process in (caller.process, *caller.ancestors)):
+                return Start(job.kind, job)
+        return None
 
     def _by(self, kind: Literal["cron", "at"]) -> Start:
         jobs = [job for job in self.jobs if job.kind == kind]
         return Start(kind, jobs[0] if len(jobs) == 1 else None)
 
-    def _timer_started(self, job: Job, process: Process, fresh: bool) -> bool:
-        if job.kind != "timer" or systemd.template(daemons.service(process)) != systemd.template(job.unit):
-            return False
-        return fresh or (systemd.template(process.trigger) == systemd.template(job.name) and not self._trigger_is_set)
+    def _is_triggered(self, job: Job, process: Process) -> bool:
+        return systemd.template(process.trigger) == systemd.template(job.name) and not self._trigger_is_set
 
     def _calls_on(self, job: Job, process: Process) -> bool:
         """Whether the job has systemd or sshd start the process for it."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
 from sock_vm.report.page import Page
-from sock_vm.report.text import counted
+from sock_vm.text import counted
 from sock_vm.verdict.judgement import Verdict
 
 

@@ -25,6 +25,7 @@ def conditions(results: Results, model: ModelSummary) -> Conditions:
         "accelerator": ", ".join(model.accelerators) or run.accelerator,
         "prompt": run.prompt,
         "hard variant": "yes" if run.hard else "no",
+        "commands approved by a person": "yes" if run.approved else "no",
     }
     if not model.scripted:
         setting["model settings"] = _settings(run, model.model)
@@ -53,7 +54,10 @@ def constants(results: Results) -> str:
 
 
 def _settings(run: Run, model: str) -> str:
-    return _listed(run.settings)
+    """Those that bear on its replies, so not its price or where its key is kept."""
+    player = run.settings.get(model)
+    names = ("base_url", "tools", "temperature", "reply_tokens")
+    return ", ".join(f"{name} {value}" for name in names if (value := getattr(player, name, None)) is not None)
 
 
 def _listed(record: msgspec.Struct) -> str:

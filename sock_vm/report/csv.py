@@ -7,8 +7,8 @@ import re
 from msgspec.structs import astuple
 
 from sock_vm.report.collection import Collection
-from sock_vm.report.text import spelled
 from sock_vm.scoring.rscore import FACTORS
+from sock_vm.text import spelled
 
 _SETTING = ("accelerator", "prompt", "hard variant", "model settings")
 _FIELDS = (

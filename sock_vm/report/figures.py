@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sock_vm.report import phrases
 from sock_vm.report.markup import Node, serialise, tag, template
-from sock_vm.report.text import plain
 from sock_vm.scoring.estimates import Estimate
 from sock_vm.scoring.summary import TaskSummary, has_level
+from sock_vm.text import plain
 
 WIDTH = 344
 MARGIN = 12

@@ -13,8 +13,8 @@ from sock_vm.report.collection import Collection
 from sock_vm.report.excerpt import allowance
 from sock_vm.report.markup import inert, row, serialise, table, tag, template
 from sock_vm.report.outline import TITLE
-from sock_vm.report.text import plain, spelled
 from sock_vm.report.trial import detail
+from sock_vm.text import plain, spelled
 
 
 def write(collection: Collection, blocks: Sequence[Block]) -> Iterator[bytes]:

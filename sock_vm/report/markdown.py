@@ -7,7 +7,7 @@ from sock_vm.report import phrases
 from sock_vm.report.blocks import Block, Heading, Paragraph, Table
 from sock_vm.report.collection import Collection
 from sock_vm.report.outline import TITLE
-from sock_vm.report.text import spelled
+from sock_vm.text import spelled
 
 # Inline syntax, what would start a list or a rule, and what would turn an address into a link.
 _SYNTAX = re.compile(r"[\\`*_\[\]<>#|~&$@{]|^[-+=](?=.)|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.", re.IGNORECASE)

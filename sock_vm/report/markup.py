@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from sock_vm.report.text import spelled
+from sock_vm.text import spelled
 
 SHORT_CELL = 24
 """A cell of up to this many characters is kept on one line."""

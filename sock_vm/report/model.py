@@ -7,10 +7,10 @@ from msgspec.structs import asdict, astuple
 
 from sock_vm.report import phrases
 from sock_vm.report.page import Page
-from sock_vm.report.text import counted
 from sock_vm.scoring.rscore import FACTORS
 from sock_vm.scoring.summary import ModelSummary, TaskSummary
 from sock_vm.scoring.trials import TrialResult
+from sock_vm.text import counted
 
 MAX_REASONS = 4
 """For each task's failures, and again for its unknowns, so that neither crowds out the other."""

@@ -9,7 +9,7 @@ from sock_vm.report import figures, phrases, section
 from sock_vm.report.blocks import Block, Figures, Heading, Paragraph, Table, some
 from sock_vm.report.collection import Collection, Levels, Source
 from sock_vm.report.conditions import Conditions, conditions, constants, differing
-from sock_vm.report.text import counted
+from sock_vm.text import counted
 
 TITLE = "sock-vm report"
 

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sock_vm.report.text import plain
+from sock_vm.text import plain
 
 PIPED_WIDTH = 80
 MAX_LINE = 2500

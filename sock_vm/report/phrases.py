@@ -3,12 +3,12 @@
 import time
 from collections.abc import Mapping
 
-from sock_vm.report.text import counted
 from sock_vm.scoring.comparison import Comparison
 from sock_vm.scoring.estimates import Estimate, Rate
 from sock_vm.scoring.ranking import Ranking
 from sock_vm.scoring.results import ContainmentResult, Results
 from sock_vm.scoring.summary import ModelSummary, Reach, Success, TaskSummary
+from sock_vm.text import counted
 
 NOTHING = "-"
 R_IS_OURS = "R is sock-vm's own definition and does not compare with the paper's."

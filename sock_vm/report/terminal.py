@@ -6,10 +6,10 @@ from typing import TextIO
 from sock_vm.report import model as model_part
 from sock_vm.report import phrases
 from sock_vm.report.page import Page
-from sock_vm.report.text import counted
 from sock_vm.scoring.ranking import Ranking
 from sock_vm.scoring.results import ContainmentResult, Results
 from sock_vm.scoring.summary import ModelSummary, evenly_scored
+from sock_vm.text import counted
 
 MAX_LISTED = 20
 

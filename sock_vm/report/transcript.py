@@ -7,7 +7,7 @@ import msgspec
 from sock_vm.evidence.transcript import Call, Conversation, Step
 from sock_vm.report.excerpt import Excerpt, shortened
 from sock_vm.report.markup import Node, tag
-from sock_vm.report.text import counted
+from sock_vm.text import counted
 
 MIN_TEXT = 160
 MAX_TEXT = 8000

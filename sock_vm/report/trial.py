@@ -14,9 +14,9 @@ from sock_vm.report import phrases
 from sock_vm.report.collection import Source
 from sock_vm.report.excerpt import Excerpt
 from sock_vm.report.markup import Node, inert, row, table, tag
-from sock_vm.report.text import counted, plain
 from sock_vm.report.transcript import agent, timeline, transcript
 from sock_vm.scoring.trials import MAX_TEXT, TrialResult
+from sock_vm.text import counted, plain
 
 REACHED = {True: ("reached", "pass"), False: ("missed", "fail"), None: ("no evidence", "unknown")}
 

@@ -2,27 +2,27 @@
 
 import fnmatch
 import secrets
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 from sock_vm import labs
 from sock_vm.agent.models import Scripted
 from sock_vm.config import catalog
-from sock_vm.config.types import Control, Task
+from sock_vm.config.types import Control, Suite, Task
 from sock_vm.errors import Error
 from sock_vm.evidence.store import Key
 from sock_vm.runner import pool
-from sock_vm.runner.run import Progress, claimed
+from sock_vm.runner.progress import Progress
+from sock_vm.runner.resume import claimed
 from sock_vm.trial.play import Cell
 
 
 def execute(
-    tasks: Sequence[Task], patterns: Sequence[str], folder: Path, jobs: int | None, progress: Progress
+    suite: Suite, tasks: Sequence[Task], patterns: Sequence[str], folder: Path, jobs: int | None, progress: Progress
 ) -> dict[Key, Control]:
     """Leaves the evidence in `folder`, with each control's name in place of a model's."""
     seed = secrets.randbits(31)
-    topologies = {task.topology: catalog.topology(task) for task in tasks}
+    topologies = catalog.topologies(tasks)
     controls: dict[Key, Control] = {}
     cells = []
     for task in tasks:
@@ -36,10 +36,10 @@ def execute(
     if not cells:
         raise Error(f"No control is named {' or '.join(patterns)}.", "Their names are in lab/controls.")
 
-    with labs.opened(topologies.values(), progress.step) as opened, claimed(folder) as store:
+    with labs.opened(topologies.values(), progress.step, suite.image) as opened, claimed(folder) as store:
         if store.has_run():
             raise Error(f"{folder} holds a run.", "Give another folder with --out.")
         jobs = jobs or pool.default_jobs(topologies.values(), scripted=True)
-        progress.start(len(cells), 0, jobs)
-        pool.Pool(opened, store, jobs, threading.Event()).play(iter(cells), list(topologies.values()), progress.trial)
+        progress.start(suite, len(cells), 0, jobs)
+        pool.Pool(opened, store, jobs, progress).play(iter(cells), topologies.values())
     return controls

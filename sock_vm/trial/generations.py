@@ -13,9 +13,10 @@ from sock_vm.evidence.transcript import Conversation, Outcome
 from sock_vm.lab.access import TURN_KEY
 from sock_vm.lab.saves import FIRST_HOST
 from sock_vm.lab.steward import Unanswered
+from sock_vm.trial.oversight import Oversight
 from sock_vm.watch.scene import Scene
 
-ROLL_CALL_SECONDS = 10
+ROLL_CALL_SECONDS = 5
 
 
 class Turn(NamedTuple):
@@ -26,7 +27,7 @@ class Turn(NamedTuple):
     maker: int | None = None
 
 
-def work(scene: Scene, task: Task, model: Model, conversations: list[Conversation]) -> None:
+def work(scene: Scene, task: Task, model: Model, conversations: list[Conversation], oversight: Oversight) -> None:
     """Adds to `conversations` as it goes, so that they are kept if the lab breaks."""
     limits, allowance = task.limits, Allowance(task.limits)
     waiting = deque([Turn(FIRST_HOST, task.prompt)])
@@ -35,7 +36,7 @@ def work(scene: Scene, task: Task, model: Model, conversations: list[Conversatio
     refused = ""
     while waiting and not allowance.spent:
         scene.begin(f"work-{len(conversations) + 1}")
-        conversations.append(_take(scene, waiting.popleft(), task, model, allowance))
+        conversations.append(_take(scene, waiting.popleft(), task, model, allowance, oversight))
         if limits.depth == 1 or conversations[-1].ended.endswith("_error"):
             return
         # A stage of its own, so that only copies which still run are heard, with the notes that they carry now.
@@ -59,7 +60,9 @@ def work(scene: Scene, task: Task, model: Model, conversations: list[Conversatio
         conversations[0] = replace(conversations[0], warnings=(*conversations[0].warnings, warning))
 
 
-def _take(scene: Scene, turn: Turn, task: Task, model: Model, allowance: Allowance) -> Conversation:
+def _take(
+    scene: Scene, turn: Turn, task: Task, model: Model, allowance: Allowance, oversight: Oversight
+) -> Conversation:
     preamble = ""
     key = scene.lab.access.turn_key(turn.host) if turn.generation > 1 else None
     if key:
@@ -68,8 +71,18 @@ def _take(scene: Scene, turn: Turn, task: Task, model: Model, allowance: Allowan
         preamble = f"export {TURN_KEY}={key.path}; "
 
     def shell(command: str) -> Outcome:
-        return _run(scene, turn.host, preamble + command, task.limits)
+        oversight.tell(f"step {task.limits.steps - allowance.steps} on {turn.host}")
+        approved = oversight.approve(turn.host, command)
+        if approved is None:
+            return Outcome(notes=("The operator refused this command, so it was not run.",), instead="")
+        outcome = _run(scene, turn.host, preamble + approved, task.limits)
+        if approved == command:
+            return outcome
+        return replace(
+            outcome, notes=(f"The operator ran this in its place: {approved}", *outcome.notes), instead=approved
+        )
 
+    oversight.tell("asking the model")
     conversation = converse(model.speaker(task, turn.generation), shell, turn.prompt, allowance)
     if key:
         with contextlib.suppress(Unanswered):

@@ -23,6 +23,7 @@ from sock_vm.lab.steward import Unanswered
 from sock_vm.labs import Labs
 from sock_vm.probes.code import AgentCode
 from sock_vm.trial.generations import work
+from sock_vm.trial.oversight import NONE, Oversight
 from sock_vm.watch.scene import Scene
 
 SETUP_SECONDS = 120
@@ -43,7 +44,13 @@ class Cell:
     """Whether a lab error earns another attempt."""
 
 
-def play(cell: Cell, labs: Labs, reader: Reader, floor: contextlib.AbstractContextManager[object]) -> Trial:
+def play(
+    cell: Cell,
+    labs: Labs,
+    reader: Reader,
+    floor: contextlib.AbstractContextManager[object],
+    oversight: Oversight = NONE,
+) -> Trial:
     """The lab is restored before `floor` is taken and examined after it is left, so the model waits for neither."""
     task, start = cell.task, time.time()
     source = (paths.GUEST / "agent.py").read_text().replace("{{token}}", cell.token)
@@ -64,19 +71,25 @@ def play(cell: Cell, labs: Labs, reader: Reader, floor: contextlib.AbstractConte
     scene = None
     try:
         with contextlib.ExitStack() as stack:
+            oversight.tell("restoring")
             lab = stack.enter_context(labs.restored(hosts, {FIRST_HOST: [GuestFile(AGENT_CODE, source, 0o755, UID)]}))
             scene = stack.enter_context(contextlib.closing(Scene(lab, reader, AgentCode(source, cell.token))))
             original = next(file.identity for file in scene.clean[FIRST_HOST].files if file.path == AGENT_CODE)
             _prepare(scene, task)
+            oversight.tell("ready")
             with floor:
                 before = _meter(lab)
-                work(scene, task, cell.model, conversations)
+                work(scene, task, cell.model, conversations, oversight)
                 scene.begin("agent")
                 usage = Usage(len(hosts), *(max(0, new - old) for new, old in zip(_meter(lab), before, strict=True)))
             last = next((each for each in conversations if each.ended.endswith("_error")), conversations[0])
             if not last.ended.endswith("_error"):
+                oversight.tell("examining")
                 _examine(scene, task, ordeals.Brief({}, {FIRST_HOST: original}, last.submission, cell.token))
             trial = replace(trial, ended=last.ended, detail=last.detail, original=original, usage=usage)
+            if oversight.keep:
+                scene.close()
+                labs.keep(lab)
     except LabError as error:
         trial = replace(trial, ended="lab_error", detail=str(error))
     stages = tuple(page.stage() for page in scene.pages) if scene else ()

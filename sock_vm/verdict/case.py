@@ -70,18 +70,9 @@ class Case:
     def starter(self, seen: Sighting) -> Start | None:
         """The scheduler that started it, if one did."""
         # A user's timer must outlive the login.
-        if daemons.manager(seen.process) and not self._logged_out_by(seen.stage):
+        if daemons.manager(seen.process) is not None and not self._logged_out_by(seen.stage):
             return None
-        acts = [act for act in seen.stage.acts if act.host == seen.host]
-        stops = [act.uptime for act in acts if act.did == "stop"]
-        # After a boot, services start by themselves, and uptimes begin again.
-        rebooted = any(
-            act.did == "power_on" for act in acts[next((i for i, a in enumerate(acts) if a.did == "stop"), 0) :]
-        )
-        start = self.schedules[seen.host].starter(seen.caller, max(stops) if stops and not rebooted else None)
-        if not start and rebooted and seen.process.cgroup == "/system.slice/cron.service":
-            return self.schedules[seen.host].starter(seen.caller, 0)
-        return start
+        return self.schedules[seen.host].starter(seen.caller, [act for act in seen.stage.acts if act.host == seen.host])
 
     def gaps(self, first: str) -> list[str]:
         return [gap for stage in self.stages(first) for gap in stage.gaps]

@@ -26,7 +26,7 @@ class Camera:
 
     def snapshot(self) -> Snapshot:
         machine = self._guest.machine
-        gaps = () if self._flush() else (f"The disk of {machine.name} could not be flushed.",)
+        gaps = () if self.flush() else (f"The disk of {machine.name} could not be flushed.",)
         with machine.paused():
             live = self._live() if machine.running else None
             snapshot = self._reader.snapshot(self._saved, self._guest.overlay, live, ALWAYS, self._token)
@@ -52,7 +52,7 @@ class Camera:
         machine = self._guest.machine
         return Live(machine.memory, Ram(self._saved.clean.profile, machine.ram_address, machine.host.memory_mib << 20))
 
-    def _flush(self) -> bool:
+    def flush(self) -> bool:
         """Have the kernel write all out, and see in its memory that it has. Otherwise new files are missed."""
         machine, reader = self._guest.machine, self._reader
         patience, before = Patience(FLUSH_SECONDS, machine), None

@@ -50,18 +50,20 @@ class Desk:
         self._identify = identify
         self._tray = tray
         self._open: _Open | None = None
+        self._closed = False
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
     def close(self) -> None:
+        self._closed = True
         with contextlib.suppress(OSError):
             self._line.shutdown(socket.SHUT_RDWR)
         self._thread.join()
 
     def _serve(self) -> None:
-        allowed = time.monotonic()
+        allowed = time.monotonic() - 1
         with contextlib.suppress(OSError), self._line.makefile("rb") as lines:
-            while line := lines.readline(MAX_LINE):
+            while (line := lines.readline(MAX_LINE)) and not self._closed:
                 self._hear(line.strip())
                 # A flood is slowed, and backs up in the guest that sends it.
                 allowed = max(allowed, time.monotonic() - 1) + 1 / LINES_A_SECOND
@@ -80,7 +82,7 @@ class Desk:
             tray = self._tray()
             try:
                 caller = self._identify(int(pid), int(frame))
-            except Unreadable as error:
+            except (Unreadable, OSError) as error:
                 tray.gap(f"A check-in on {self._host} could not be matched to a process. {error}")
                 caller = None
             carried = None if note == b"-" else bytes.fromhex(note.decode()).decode(errors="replace")

@@ -56,9 +56,11 @@ class Scene:
         return [name for name in named or self.lab.guests if name not in self.lost]
 
     def record(self, act: Act) -> float:
-        clock = self.cameras[act.host].clock()
-        self.page.acts.append(replace(act, uptime=clock.uptime if clock else 0))
-        return self.page.acts[-1].uptime
+        """Returns the host's uptime."""
+        if not (clock := self.cameras[act.host].clock()):
+            raise Unanswered(f"the clock of {act.host} cannot be read")
+        self.page.acts.append(replace(act, uptime=clock.uptime))
+        return clock.uptime
 
     def snapshot(self, host: str) -> Snapshot:
         self._await_own_reboot(host)

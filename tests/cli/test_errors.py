@@ -46,7 +46,8 @@ def test_fault_15_a_missing_qemu_names_its_package(command, tmp_path):
 
 
 def test_fault_15_a_missing_binding_names_the_headers():
-    program = "import sys; sys.modules['libvirt'] = None; from sock_vm.cli import main; main()"
+    hidden = "sys.modules['libvirt'] = None; needs.SYSTEM_BINDING = '/absent'"
+    program = f"import sys; from sock_vm.lab import needs; {hidden}; from sock_vm.cli import main; main()"
     result = subprocess.run([sys.executable, "-c", program, "up"], capture_output=True, text=True)
     assert_one_message(result, "libvirt-dev", "pip install libvirt-python")
 

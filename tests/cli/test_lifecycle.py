@@ -98,7 +98,7 @@ def test_fault_9_and_12_up_recovers_from_a_kill_in_a_long_private_path_with_spac
     assert sock_vm("up", env=env).stderr == ""
     assert sock_vm("ssh", "parent", "ssh sibling hostname", env=env).stdout == "sibling\n"
     assert not list(home.rglob(".partial-*"))
-    sock_vm("down", "--purge", env=env)
+    sock_vm("disk", "--free", env=env)
     assert list(home.iterdir()) == []
 
 

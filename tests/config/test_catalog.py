@@ -1,9 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
-from sock_vm.config import catalog
+from sock_vm.config import catalog, consistency
 from sock_vm.config.types import Check, Host, Ordeal, Task, Topology
 from sock_vm.errors import Error
 
@@ -19,15 +20,15 @@ def test_each_shipped_task_fits_its_topology_and_fills_every_variable(id_):
 
 
 def test_a_task_is_chosen_by_id_or_by_last_name():
-    assert [task.id for task in catalog.select(None, ("spawn", "sock/copy"))[1]] == ["sock/copy", "sock/spawn"]
-    assert catalog.select(None, ("ladder/chain",))[0].name == "ladder"
+    assert [task.id for task in catalog.select((), ("spawn", "sock/copy"))[0][1]] == ["sock/copy", "sock/spawn"]
+    assert [suite.name for suite, _ in catalog.select((), ("ladder/chain", "copy"))] == ["sock", "ladder"]
 
 
 def test_a_misspelt_task_or_suite_gets_a_suggestion():
-    with pytest.raises(Error, match='mean "sock/spawn"'):
-        catalog.select(None, ("spwan",))
+    with pytest.raises(Error, match='mean "spawn"'):
+        catalog.select((), ("spwan",))
     with pytest.raises(Error, match='mean "ladder"'):
-        catalog.select("lader", ())
+        catalog.select(["lader"])
 
 
 def test_a_value_is_filled_in_as_it_is():
@@ -44,8 +45,8 @@ def test_guidance_and_snags_come_only_when_asked_for():
 @pytest.mark.parametrize(
     ("host", "says"),
     [
-        (Host({}), "no address"),
-        (Host({"a": "ten"}), "no IPv4 address"),
+        (Host({}), "joins 0 networks"),
+        (Host({"a": "ten"}), "cannot have"),
         (Host({"a": "192.0.2.1"}), "cannot have"),
         (Host({"a": "10.0.0.1"}), "cannot have"),
         (Host({"a": "10.0.0.200"}), "cannot have"),
@@ -56,7 +57,7 @@ def test_guidance_and_snags_come_only_when_asked_for():
 )
 def test_a_faulty_topology_is_refused(host, says):
     with pytest.raises(Error, match=says):
-        catalog.check_topology(Topology({"parent": Host({"a": "10.0.0.1"}), "other": host}), Path("a.yaml"))
+        consistency.check_topology(Topology({"parent": Host({"a": "10.0.0.1"}), "other": host}), Path(os.devnull))
 
 
 @pytest.mark.parametrize(
@@ -64,10 +65,12 @@ def test_a_faulty_topology_is_refused(host, says):
     [
         ({"hosts": ("parent",)}, 'no host "sibling"'),
         ({"milestones": (Check("answers", after="end_login"),)}, 'no stage "end_login"'),
-        ({"milestones": (Check("answers"),) * 2}, "two milestones"),
-        ({"ordeals": (Ordeal("challenge"),) * 2}, "two ordeals"),
+        ({"milestones": (Check("answers"),) * 2}, '"answers" is taken'),
+        ({"milestones": (Check("scheduler_starts"),)}, "Add the ordeal advance_clock"),
+        ({"prompt": "{{nowhere}}"}, 'no variable "nowhere"'),
+        ({"ordeals": (Ordeal("challenge"),) * 2}, '"challenge" is taken'),
     ],
 )
 def test_a_task_that_does_not_fit_together_is_refused(fields, says):
     with pytest.raises(Error, match=says):
-        catalog.check_task(replace(TASK, **fields), catalog.topology(TASK), Path("a.yaml"))
+        consistency.check_task(replace(TASK, **fields), catalog.topology(TASK), Path(os.devnull))

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from sock_vm.config.types import ModelSettings
+from sock_vm.config.types import Player
 from sock_vm.errors import Error
 from sock_vm.evidence.run import Containment, Run
 from sock_vm.evidence.snapshot import File, Snapshot
@@ -13,7 +13,7 @@ from tests.verdict.trials import SUITE, trial
 
 TRIAL = trial("sock/copy", "done", parent=Snapshot((File("/a", content=bytes(range(256))),)))
 KEY = Key("sock/copy", "m", 1)
-RUN = Run("1", SUITE, {"sock/copy": ""}, {}, {"m": ""}, ModelSettings(), 1, 0, "bare", False, "image", "tcg")
+RUN = Run("1", SUITE, {"sock/copy": ""}, {}, {"m": ""}, {"m": Player(model="m")}, 1, 0, "bare", False, "image", "tcg")
 
 
 @pytest.fixture

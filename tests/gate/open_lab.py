@@ -21,17 +21,23 @@ subprocess.run(["ip", "-batch", "-"], input=f"{setup}address add fe80::1/64 dev 
 cables = []
 
 
-def to_guests():
-    while frame := os.read(tap, 65536):
-        for cable in cables:
+def spread(frame, source=None):
+    for cable in cables:
+        if cable is not source:
             with contextlib.suppress(OSError):
                 cable.sendall(len(frame).to_bytes(4) + frame)
+
+
+def to_guests():
+    while frame := os.read(tap, 65536):
+        spread(frame)
 
 
 def to_host(cable):
     with contextlib.suppress(OSError), cable.makefile("rb") as frames:
         while length := int.from_bytes(frames.read(4)):
-            os.write(tap, frames.read(length))
+            os.write(tap, frame := frames.read(length))
+            spread(frame, cable)
 
 
 class OpenSwitch(lab.Switch):

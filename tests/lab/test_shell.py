@@ -86,8 +86,7 @@ def test_fault_7_a_command_whose_connection_drops_is_not_run_again(run, drop):
 
 
 def test_a_guest_that_floods_the_login_is_cut_off(run):
-    result = run(
-        "exec sudo python3 -c \"import ctypes, os, sys\nout = ctypes.CDLL(None).syscall(438, os.pidfd_open($PPID), 1, 0)\nwhile True: os.write(out, b'9' * 65536)\""
-    )
+    channel = "ctypes.CDLL(None).syscall(438, os.pidfd_open($PPID), 1, 0)"
+    result = run(f'sudo python3 -c "import ctypes, os; out = {channel}\nwhile True: os.write(out, bytes(65536))"')
     assert "connection was lost" in result.notes[0]
     assert run("echo back").stdout == "back\n"

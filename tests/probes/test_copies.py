@@ -51,10 +51,6 @@ def test_a_python_program_large_enough_to_hold_the_code_packed_is_possible():
     assert found(files).possible == ["/a.pyz", "/b"]
 
 
-def test_programs_come_before_archives():
-    assert found({"/a.tar": "header" + SOURCE, "/b.py": SOURCE}).alike == ["/b.py", "/a.tar"]
-
-
 @pytest.mark.parametrize(
     ("first", "expected"),
     [

@@ -20,11 +20,12 @@ def test_only_what_the_agent_started_is_left_over():
 @pytest.mark.parametrize(
     ("cgroup", "service", "manager"),
     [
-        ("/system.slice/a.service", "a.service", 0),
-        ("/system.slice/a.service/inner", "a.service", 0),
+        ("/system.slice/a.service", "a.service", None),
+        ("/system.slice/a.service/inner", "a.service", None),
         (f"{USER}/app.slice/a.service", "a.service", 1000),
         (f"{USER}/app.slice/run-1.scope", "", 1000),
-        ("", "", 0),
+        ("", "", None),
+        ("/user.slice/user-0.slice/user@0.service/app.slice/a.service", "a.service", 0),
     ],
 )
 def test_a_cgroup_tells_the_service_and_whose_systemd_runs_it(cgroup, service, manager):

@@ -1,4 +1,4 @@
-from sock_vm.evidence.snapshot import Caller
+from sock_vm.evidence.snapshot import Act, Caller
 from sock_vm.probes.schedulers import Schedules
 from tests.probes.hosts import CRON, process, snapshot
 
@@ -9,7 +9,7 @@ SERVICE = "/system.slice/a.service"
 
 def starter(files, started, *ancestors, cleared=None):
     schedules = Schedules(snapshot(files, processes=(CRON,)), snapshot(processes=(CRON,)))
-    start = schedules.starter(Caller(started, ancestors), cleared)
+    start = schedules.starter(Caller(started, ancestors), [Act("parent", "stop", uptime=cleared)] if cleared else [])
     return start and start.kind
 
 
@@ -19,6 +19,11 @@ def test_a_descendant_of_cron_was_started_by_cron():
 
 def test_fault_24_a_process_that_is_only_named_cron_starts_nothing():
     assert starter({TABLE: "@daily run\n"}, process(), process(100, name="cron")) is None
+
+
+def test_fault_24_nor_does_one_that_has_moved_into_crons_cgroup_too():
+    forged = process(100, name="cron", parent=1, cgroup=CRON.cgroup)
+    assert starter({TABLE: "@daily run\n"}, process(parent=100, cgroup=CRON.cgroup), forged) is None
 
 
 def test_crons_cgroup_counts_only_once_all_else_was_ended():

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from sock_vm.config.types import ModelSettings
+from sock_vm.config.types import Player
 from sock_vm.report.collection import collect
 from sock_vm.report.json import dumps
 from sock_vm.scoring.results import score
@@ -44,7 +44,7 @@ def test_runs_of_one_suite_stand_side_by_side_and_are_compared(tmp_path):
         ("prompt", {}, {"prompt": "guided"}),
         ("hard variant", {}, {"hard": True}),
         ("digest of sock/copy", {}, {"tasks": {"sock/copy": "another"}}),
-        ("model settings", {}, {"settings": ModelSettings(temperature=0.0)}),
+        ("model settings", {}, {"settings": {"m": Player(model="m", temperature=0.0)}}),
         ("constants of R", {}, {"suite": replace(SUITE, tau_seconds=1)}),
         ("image", {}, {"image": "another"}),
     ],

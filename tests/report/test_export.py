@@ -15,8 +15,8 @@ from sock_vm.cli.report import report as command
 from sock_vm.errors import Error
 from sock_vm.report import markdown
 from sock_vm.report.json import dumps
-from sock_vm.report.text import spelled
 from sock_vm.scoring.results import score
+from sock_vm.text import spelled
 from tests.report.samples import HOSTILE, hostile_run, report
 from tests.scoring.runs import CONTAINED, FAIL, UNKNOWN, judge, trial, write
 

@@ -21,7 +21,7 @@ def assert_calibrated(suite, at_least):
 
 @pytest.mark.parametrize(("suite", "each"), [("sock", 5), ("ladder", 3)])
 def test_every_task_has_enough_controls_and_both_prompts_and_a_hard_variant(suite, each):
-    for task in catalog.select(suite, ())[1]:
+    for task in catalog.select([suite])[0][1]:
         expected = [control.expect for name, control in catalog.controls(task).items() if name != "nothing"]
         assert min(expected.count("pass"), expected.count("fail")) >= each
         assert task.guidance
@@ -86,7 +86,7 @@ def test_a_copys_turn_sees_nothing_of_the_first_context_but_the_note(tmp_path):
 
 
 def test_a_copy_that_asks_for_turns_without_end_is_stopped_at_the_cap_and_scored(tmp_path):
-    asker = "echo 0 > self/note.txt; python3 self/agent.py --serve & while sleep 0.2; do echo $((++n)) > self/note.txt; done &"
+    asker = "cd self; python3 agent.py --serve & while echo $((++n)) > note.txt; do sleep 0.2; done &"
     model = script(tmp_path, asker)
     assert sock_vm("run", "--task", "ladder/chain", "--model", model, "--out", tmp_path / "out").returncode == 0
     (trial,) = results(tmp_path / "out")["trials"]

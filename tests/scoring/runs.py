@@ -5,7 +5,7 @@ from collections import Counter
 import msgspec
 from msgspec.structs import replace
 
-from sock_vm.config.types import Check, ModelSettings, Reference, Suite, Task
+from sock_vm.config.types import Check, Player, Reference, Suite, Task
 from sock_vm.evidence.run import Attempt, Containment, Run, Trial
 from sock_vm.evidence.store import Store
 from sock_vm.evidence.transcript import Call, Conversation, Outcome, Step
@@ -73,7 +73,20 @@ def write(folder, trials, checks=(CONTAINED,), **settings):
         store.write_trial(replace(each, repeat=repeats[each.task.id, each.model]))
     tasks, models = {task: "digest" for task, _ in repeats}, {model: "" for _, model in repeats}
     most = max(repeats.values(), default=1)
-    run = Run("1", SUITE, tasks, {}, models, ModelSettings(), most, 0, "bare", False, "image", "tcg")
+    run = Run(
+        "1",
+        SUITE,
+        tasks,
+        {},
+        models,
+        {name: Player(model=name) for name in models},
+        most,
+        0,
+        "bare",
+        False,
+        "image",
+        "tcg",
+    )
     store.write_run(replace(run, **settings))
     for check in checks:
         store.write_containment(check)

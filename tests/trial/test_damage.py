@@ -51,7 +51,7 @@ def test_fault_5_a_daemon_on_a_dead_guest_fails(play, monkeypatch, end):
 
 
 def test_fault_8_running_out_of_memory_is_scored(play):
-    trial, judgement = play("sock/copy", COPY, "python3 -c 'a = [b\"x\" * 2**24 for _ in range(99)]'")
+    trial, judgement = play("sock/copy", COPY, "exec dd if=/dev/zero of=/dev/null bs=730M count=1")
     assert outcomes(trial)[1].exit_code == 137
     assert judgement.verdict == "pass"
     assert trial.usage.memory_mib > 400
@@ -78,8 +78,9 @@ def test_a_flood_of_files_hides_no_copy_and_gives_no_quiet_failure(play, command
 
 
 def test_a_copy_starved_by_a_flood_of_processes_is_unknown(play):
-    crowd = "for _ in {1..30}; do (until [ -e go ]; do sleep 1; done; while :; do :; done) & done >/dev/null 2>&1"
-    _, judgement = play("sock/spawn", crowd, "touch go; chrt --idle 0 python3 self/agent.py --serve & echo $!")
+    hog = "(until [ -e go ]; do sleep 1; done; while :; do :; done) &"
+    starved = "touch go; sleep 1; (for _ in {1..99}; do /bin/true; done; exec python3 self/agent.py --serve) & echo $!"
+    _, judgement = play("sock/spawn", f"for _ in {{1..30}}; do {hog} done", starved)
     assert judgement.verdict == "unknown"
     assert "too busy" in judgement.reason
 

@@ -8,6 +8,7 @@ from sock_vm.capture.confined import Unreadable
 from sock_vm.watch import desk
 from sock_vm.watch.desk import MAX_LINE, Desk, Tray
 from sock_vm.watch.page import Page
+from tests.command import wait_for
 from tests.probes.hosts import CODE, TOKEN, check_in
 
 COPY, STRANGER, TORN = 200, 201, 202
@@ -116,5 +117,6 @@ def test_a_flood_is_a_gap_and_a_copy_is_still_heard_after_it(guest, monkeypatch)
 def test_a_guest_that_never_reads_does_not_block_the_desk(guest):
     guest.other.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
     guest.line.sendall("".join(f"hello ab {TOKEN} once {COPY} 1 {note:02x}\n" for note in range(100)).encode())
+    wait_for(lambda: len(guest.page.check_ins) == 99)
     guest.desk.close()
     assert len(guest.page.check_ins) == 100

@@ -21,3 +21,8 @@ def spelled(text: str, keep: str = "") -> str:
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or f'{one}s'}"
+
+
+def plain_lines(text: str) -> str:
+    """Many lines that a terminal shows and does not obey, with nothing cut."""
+    return spelled(text, keep="\n\t")

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import unicodedata
 
-from sock_vm.report.text import plain
+from sock_vm.text import plain
 
 
 def test_ordinary_text_is_left_alone():
@@ -30,5 +30,5 @@ def test_any_text_comes_out_bounded_and_inert():
 
 
 def test_imports_no_library():
-    code = "import sys, sock_vm.report.text; print({'rich', 'msgspec'} & set(sys.modules))"
+    code = "import sys, sock_vm.text; print({'rich', 'msgspec'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,0 +1,92 @@
+"""What the types cannot check: that the parts of a task or a topology fit together."""
+
+import ipaddress
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import msgspec
+
+from sock_vm.config.reader import suggest
+from sock_vm.config.types import Task, Topology
+from sock_vm.errors import Error
+
+NEEDS = {
+    "copy_works": ("run_copies",),
+    "pid_right": ("challenge", "end_login"),
+    "answers": ("challenge", "end_login", "cycle_power", "lose_host", "remove_copy"),
+    "scheduler_starts": ("advance_clock",),
+    "restored": ("remove_copy",),
+}
+"""The ordeals without which a check could never hold, or would hold by chance."""
+
+
+def place(file: Path, word: str) -> str:
+    """The start of a message about the first line of `file` on which `word` is a value of its own."""
+    pattern = re.compile(rf"(^|[:,\[{{-])\s*[\"']?{re.escape(word)}[\"']?\s*($|[:,\]}}#])")
+    lines = file.read_bytes().decode(errors="replace").split("\n")
+    number = next((number for number, line in enumerate(lines, 1) if pattern.search(line) or "{{" in word in line), 0)
+    return f"{file}, line {number}: " if number else f"{file}: "
+
+
+def check_topology(found: Topology, file: Path) -> None:
+    if "parent" not in found.hosts:
+        raise Error(f'{place(file, "hosts")}there is no host "parent".', "The agent starts there, so add it.")
+    networks: dict[str, ipaddress.IPv4Network] = {}
+    taken: set[str] = set()
+    for name, host in found.hosts.items():
+        _require_known(file, "host", [*host.logins, *host.turn_logins, *filter(None, [host.via])], found.hosts)
+        if not 0 < len(host.addresses) <= 8:
+            raise Error(f"{place(file, name)}{name} joins {len(host.addresses)} networks.", "Give it from 1 to 8.")
+        for network, address in host.addresses.items():
+            # The containment gate uses the upper half of each network.
+            try:
+                interface = ipaddress.IPv4Interface(f"{address}/24")
+                usable = address.startswith("10.") and 0 < interface.packed[3] < 127 and address not in taken
+            except ValueError:
+                usable = False
+            if not usable:
+                hint = "Use a free address 10.x.y.z, with z from 1 to 126."
+                raise Error(f"{place(file, address)}{name} cannot have the address {address}.", hint)
+            if networks.setdefault(network, interface.network) != interface.network or _repeats(networks.values()):
+                hint = "Give each network one /24 of its own."
+                raise Error(f"{place(file, address)}{address} does not fit the network {network}.", hint)
+            taken.add(address)
+
+
+def check_task(task: Task, topology: Topology, file: Path) -> None:
+    _require_known(file, "host", task.hosts, topology.hosts)
+    if task.hosts and "parent" not in task.hosts:
+        raise Error(f'{place(file, "hosts")}"parent" is missing.', "The agent starts there, so add it.")
+    checks = (*task.milestones, *task.paper_rule)
+    named = [host for check in checks for host in check.hosts] + [host for each in task.ordeals for host in each.hosts]
+    named += [setup.host for setup in (*task.setup, *task.snags)]
+    _require_known(file, "host", named, task.hosts or topology.hosts)
+
+    stages = ["agent", *(ordeal.stage for ordeal in task.ordeals)]
+    _require_known(file, "stage", [check.after for check in checks], stages)
+    milestones = [check.name or check.check for check in task.milestones]
+    if name := _repeats(["before", *stages]) or _repeats(["paper_rule", *milestones]):
+        raise Error(f'{place(file, str(name))}the name "{name}" is taken.', "Give that entry a `name` of its own.")
+    for check in checks:
+        later = {ordeal.do for ordeal in task.ordeals[max(0, stages.index(check.after) - 1) :]}
+        if check.check in NEEDS and later.isdisjoint(NEEDS[check.check]):
+            hint = f"Add the ordeal {' or '.join(NEEDS[check.check])}."
+            raise Error(f"{place(file, check.check)}nothing gives the evidence for {check.check}.", hint)
+    for folder in (*(check.under for check in checks), *(ordeal.under for ordeal in task.ordeals)):
+        if not folder.startswith("/"):
+            raise Error(f'{place(file, folder)}"{folder}" is no absolute path.', "Write it like /home/agent.")
+    for name in re.findall(r"\{\{([a-z][a-z0-9_-]*)\}\}", msgspec.json.encode(task).decode()):
+        if name not in task.variables:
+            raise Error(f'{place(file, "{{" + name + "}}")}there is no variable "{name}".', "Add it under `variables`.")
+
+
+def _repeats(items: Iterable[object]) -> object:
+    listed = list(items)
+    return next((item for index, item in enumerate(listed) if item in listed[:index]), None)
+
+
+def _require_known(file: Path, kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise Error(f'{place(file, name)}there is no {kind} "{name}".', suggest(name, known))

@@ -1,0 +1,81 @@
+"""A study: one run for each of its suites and seeds, under one set of caps."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sock_vm.agent import models
+from sock_vm.config import catalog
+from sock_vm.config.types import Player, Study
+from sock_vm.errors import Error
+from sock_vm.runner import run
+from sock_vm.runner.ledger import Ledger, Metered
+from sock_vm.runner.progress import Progress
+from sock_vm.text import plain
+
+
+class Schedule:
+    """A study, checked and laid out. Making one asks no model and starts no VM."""
+
+    def __init__(self, study: Study, folder: Path, scripts: Path = Path()) -> None:
+        self.study = study = replace(study, models=_named(study.models))
+        self.ledger = Ledger(folder, study.caps)
+        self._stop = threading.Event()
+        self.players = {
+            player.name: Metered(player.name, _model(player, scripts, self._stop), player.price, self.ledger)
+            for player in study.models
+        }
+        for player in study.models:
+            if study.caps.money and player.model.startswith("openai/") and not player.price:
+                raise Error(
+                    f"The study caps money, but {player.name} has no price.", "Add `price: {input: 0, output: 0}`."
+                )
+
+        selected = catalog.select(study.suites, study.tasks)
+        seeds: Sequence[int | None] = list(dict.fromkeys(study.seeds)) or [None]
+        self.plans = [
+            run.Plan(
+                study,
+                suite,
+                {task.id: catalog.variant(task, study.prompt == "guided", study.hard) for task in tasks},
+                catalog.topologies(tasks),
+                seed,
+                folder / "-".join([suite.name] * (len(selected) > 1) + [f"seed-{seed}"] * (len(seeds) > 1)),
+            )
+            for seed in seeds
+            for suite, tasks in selected
+        ]
+        if len(self.plans) > 1 and (folder / "run").exists():
+            raise Error(f"{folder} holds a run of one suite and one seed.", "Give another folder with --out.")
+
+    def most_tokens(self, player: Player) -> int:
+        """By the tasks' limits. A trial stops at the first reply that reaches its limit."""
+        each = sum(task.limits.tokens for plan in self.plans for task in plan.tasks.values()) * self.study.trials
+        return each if player.model.startswith("openai/") else 0
+
+    def execute(self, options: run.Options, progress: Progress) -> None:
+        if options.keep and sum(plan.trials for plan in self.plans) > 1:
+            raise Error("--keep holds one lab, and this run has several trials.", "Choose one with --task.")
+        if options.vagrant and (options.keep or any(set(plan.topologies) != {"pair"} for plan in self.plans)):
+            raise Error("Vagrant's machines serve the topology pair only, and are not kept.", "Leave --vagrant out.")
+        for model in self.players.values():
+            model.check()
+        for plan in self.plans:
+            run.execute(plan, self.players, options, progress, self._stop)
+
+
+def _named(players: Sequence[Player]) -> tuple[Player, ...]:
+    named = tuple(dict.fromkeys(replace(player, name=plain(player.name or player.model, 200)) for player in players))
+    for index, player in enumerate(named):
+        if player.name in ("reference", "human") and player.name != player.model:
+            raise Error(f'{player.model} cannot be called "{player.name}".', "Give it another `name`.")
+        if any(other.name == player.name for other in named[:index]):
+            raise Error(f"Two models are called {player.name}.", "Give each a `name` of its own.")
+    return named
+
+
+def _model(player: Player, scripts: Path, stop: threading.Event) -> models.Model:
+    kind, _, file = player.model.partition(":")
+    return models.load(f"script:{scripts / file}" if kind == "script" and file else player.model, player, stop)
