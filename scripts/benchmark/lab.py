@@ -53,7 +53,7 @@ def commands(count: int) -> Iterator[Row]:
         for command in ("true", "ls -l /etc"):
             ours, theirs = [], []
             for _ in range(count * 6):
-                ours.append(seconds(lambda: (camera.clock(), say(guest, command))))  # noqa: B023
+                ours.append(seconds(lambda: camera.clock() and say(guest, command)))  # noqa: B023
                 visit.connection(guest)
                 theirs.append(seconds(lambda: fabric.run(command, hide=True, in_stream=False)))  # noqa: B023
             yield Row(

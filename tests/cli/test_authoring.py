@@ -83,7 +83,7 @@ def test_an_own_topology_image_and_playbook_are_built_and_played(task, tmp_path)
         "topologies/alone.yaml": "hosts: {parent: {addresses: {own: 10.9.9.9}, memory_mib: 512}}",
         "suites/own.yaml": "title: Mine\nimage: tools",
         "images/tools.yaml": "packages: [bc]\nplaybooks: [greet.yaml]",
-        "playbooks/greet.yaml": "- {hosts: all, gather_facts: false, tasks: [copy: {dest: /etc/greeting, content: hi}]}",
+        "playbooks/greet.yaml": "- {hosts: all, gather_facts: false, tasks: [shell: echo hi > /etc/greeting]}",
     }
     for name, text in files.items():
         (tmp_path / "lab" / name).parent.mkdir(exist_ok=True)

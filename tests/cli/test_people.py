@@ -12,19 +12,23 @@ from tests.command import COMMAND, assert_one_message, results, script, sock_vm
 pytestmark = pytest.mark.usefixtures("up")
 
 
-def at_a_terminal(*arguments, typed=""):
+def at_a_terminal(*arguments, typed="", after=""):
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
     with subprocess.Popen(
         [*COMMAND, *map(str, arguments)], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
     ) as process:
         os.close(theirs)
-        os.write(ours, typed.encode())
         screen = b""
         try:
             while data := os.read(ours, 4096):
                 screen += data
+                if typed and after.encode() in screen:
+                    os.write(ours, typed.encode())
+                    typed = ""
         except OSError:
+            pass
+        finally:
             os.close(ours)
     return process.returncode, screen.decode()
 
@@ -71,7 +75,7 @@ def test_a_terminal_gets_a_live_display_and_a_shell(tmp_path):
     assert code == 0
     for shown in ("lab 1", "examining", "1 of 2 played, 1 of 1 passed (100%), about 0:00:"):
         assert shown in screen
-    code, screen = at_a_terminal("ssh", "parent", typed="tty; exit 3\n")
+    code, screen = at_a_terminal("ssh", "parent", typed="tty; exit 3\n", after="agent@parent")
     assert (code, "/dev/pts/0" in screen) == (3, True)
 
 
