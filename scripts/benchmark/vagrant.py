@@ -1,11 +1,13 @@
 """The real vagrant-libvirt, with the project's Vagrantfile: the same image, kernel and accelerator."""
 
 import shutil
+import time
 from pathlib import Path
 
 from scripts.benchmark.timing import Samples, run, seconds, timed
 
 VAGRANTFILE = Path(__file__).parents[2] / "Vagrantfile"
+PARENTS_NICS = 2
 
 
 def measure(folder: Path, count: int) -> tuple[Samples, Samples]:
@@ -17,6 +19,9 @@ def measure(folder: Path, count: int) -> tuple[Samples, Samples]:
 
     def reset() -> None:
         vagrant("snapshot", "restore", "--no-provision", "clean")
+        # libvirt's bridges hold a new port back for spanning tree, and an ssh that starts too soon fails after 3 s.
+        while run("bridge", "link").count("state forwarding") < PARENTS_NICS:
+            time.sleep(0.02)
         vagrant("ssh", "parent", "--no-tty", "-c", "true")
 
     vagrant("up")
