@@ -36,6 +36,7 @@ Vagrant.configure("2") do |config|
         libvirt.driver = facts["kvm"] ? "kvm" : "qemu"
         libvirt.cpu_mode = facts["kvm"] ? "host-passthrough" : "custom"
         libvirt.cpu_model = "qemu64" unless facts["kvm"]
+        libvirt.cpu_feature name: "rdrand", policy: "require" unless facts["kvm"]
         libvirt.cpus = 1
         libvirt.memory = host.fetch("memory_mib", 768)
         libvirt.kernel = "#{box}/kernel"

@@ -11,12 +11,11 @@ import signal
 import sys
 
 # The command stays out of bash's arguments, where `pkill -f` would match the shell that runs it.
-BASH = ["bash", "-c", 'eval "exec 3<&-; $(</dev/fd/3)"']
+BASH = ["bash", "-c", 'eval "exec 3<&-; cd; $(</dev/fd/3)"']
 
 
 class Stream:
     def __init__(self, limit: int) -> None:
-        self.reader, self.writer = os.pipe()
         self.limit = limit
         self.kept = bytearray()
         self.total = 0
@@ -51,39 +50,56 @@ def watch(fd: int, streams: dict[int, Stream]) -> None:
     pipes.unregister(fd)
 
 
-def run(command: bytes, limit: int) -> bytes:
-    out, err = Stream(limit), Stream(limit)
-    script = os.memfd_create("command")
-    os.write(script, command)
-    for stream in (out, err):
-        pipes.register(stream.reader, select.POLLIN)
-    actions = [
-        (os.POSIX_SPAWN_DUP2, old, new) for old, new in ((null, 0), (out.writer, 1), (err.writer, 2), (script, 3))
-    ]
-    try:
-        os.chdir(os.environ["HOME"] if os.path.isdir(os.environ["HOME"]) else "/")
-        pid = os.posix_spawn(
-            "/bin/bash",
-            BASH,
-            {**environment, "SOCK_VM_COMMAND": os.urandom(4).hex()},
-            file_actions=actions,
-            setsid=True,
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
-        )
-    except OSError as error:
-        err.take(f"cannot start bash: {error.strerror}\n".encode())
-        pid = 0
-    for fd in (out.writer, err.writer, script):
-        os.close(fd)
+class Bash:
+    """Started ahead, while the model thinks, and waiting for its command."""
 
-    status = 126
-    if pid:
-        ended = os.pidfd_open(pid)
-        watch(ended, {out.reader: out, err.reader: err})
-        os.close(ended)
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        status = code if code >= 0 else 128 - code
-    return f"{status} {out.total} {len(out.kept)} {err.total} {len(err.kept)}\n".encode() + out.kept + err.kept
+    def __init__(self) -> None:
+        script, self.script = os.pipe()
+        self.out, out = os.pipe()
+        self.err, err = os.pipe()
+        moves = ((null, 0), (out, 1), (err, 2), (script, 3))
+        try:
+            self.pid = os.posix_spawn(
+                "/bin/bash",
+                BASH,
+                {**environment, "SOCK_VM_COMMAND": os.urandom(4).hex()},
+                file_actions=[(os.POSIX_SPAWN_DUP2, old, new) for old, new in moves],
+                setsid=True,
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
+            )
+            self.ended = os.pidfd_open(self.pid)
+        except OSError as error:
+            os.write(err, f"cannot start bash: {error.strerror}\n".encode())
+            self.pid = 0
+        for fd in (script, out, err):
+            os.close(fd)
+        for fd in (self.out, self.err):
+            pipes.register(fd, select.POLLIN)
+
+    def is_waiting(self) -> bool:
+        return bool(self.pid) and not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+
+    def discard(self) -> None:
+        os.close(self.script)
+        if self.pid:
+            os.close(self.ended)
+            os.waitpid(self.pid, 0)
+
+    def run(self, command: bytes, limit: int) -> bytes:
+        out, err, status = Stream(limit), Stream(limit), 126
+        try:
+            os.write(self.script, command)
+        except BrokenPipeError:
+            err.take(b"bash ended before it had the command\n")
+        os.close(self.script)
+        if self.pid:
+            watch(self.ended, {self.out: out, self.err: err})
+            os.close(self.ended)
+            code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            status = code if code >= 0 else 128 - code
+        else:
+            err.take(os.read(self.err, 4096))
+        return f"{status} {out.total} {len(out.kept)} {err.total} {len(err.kept)}\n".encode() + out.kept + err.kept
 
 
 if __name__ == "__main__":
@@ -92,14 +108,18 @@ if __name__ == "__main__":
     # Without SSH_CLIENT, bash skips its start-up files, which Debian ends at once for a command anyway.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SSH_")}
     environment["LANG"] = "C.UTF-8"
-    # A first command brings bash into the page cache.
-    run(b"", 0)
-    os.write(1, b"ready\n")
+    reply = b"ready\n"
     while True:
+        sys.stdout.buffer.write(reply)
+        sys.stdout.buffer.flush()
+        # Lets sshd send the reply before the next bash takes the processor.
+        bash = None if select.select([0], [], [], 0.02)[0] else Bash()
         watch(0, {})
         header = sys.stdin.buffer.readline()
         if not header:
             os._exit(0)
         limit, length = map(int, header.split())
-        sys.stdout.buffer.write(run(sys.stdin.buffer.read(length), limit))
-        sys.stdout.buffer.flush()
+        if bash and not bash.is_waiting():
+            bash.discard()
+            bash = None
+        reply = (bash or Bash()).run(sys.stdin.buffer.read(length), limit)

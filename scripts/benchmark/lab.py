@@ -1,7 +1,9 @@
 """Restoring a lab, running a command in it, and capturing it."""
 
 import contextlib
+import functools
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -50,15 +52,23 @@ def restores(count: int) -> Samples:
 def commands(count: int) -> Iterator[Row]:
     with parent() as (guest, camera, _):
         fabric = visit.connection(guest)
-        for command in ("true", "ls -l /etc"):
-            ours, theirs = [], []
-            for _ in range(count * 6):
-                ours.append(seconds(lambda: camera.clock() and say(guest, command)))  # noqa: B023
-                visit.connection(guest)
-                theirs.append(seconds(lambda: fabric.run(command, hide=True, in_stream=False)))  # noqa: B023
-            yield Row(
-                f"One command, `{command}`", Samples("Fabric's run", theirs), Samples("sock-vm", ours), at_least=2
-            )
+
+        def ours(command: str) -> None:
+            camera.clock()
+            say(guest, command)
+
+        def theirs(command: str) -> None:
+            visit.connection(guest)
+            fabric.run(command, hide=True, in_stream=False)
+
+        for command, pause, target in (("true", 0.2, 2), ("ls -l /etc", 0.2, 2), ("true", 0, None)):
+            sides = [Samples("Fabric's run", []), Samples("sock-vm", [])]
+            for side, action in zip(sides, (theirs, ours), strict=True):
+                for _ in range(count * 6):
+                    time.sleep(pause)
+                    side.values.append(seconds(functools.partial(action, command)))
+            when = f"{pause} s after the last" if pause else "back to back"
+            yield Row(f"One command, `{command}`, {when}", sides[0], sides[1], at_least=target)
 
 
 def captures(folder: Path, count: int) -> Iterator[Row]:

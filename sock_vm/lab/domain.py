@@ -12,8 +12,11 @@ from sock_vm.lab import needs
 
 Accelerator = Literal["kvm", "emulation"]
 
-CHANNELS = ("login", "steward", "check-in")
-"""The virtio-serial ports, numbered from 1."""
+CHANNELS = ("to-login", "steward", "check-in", "from-login")
+"""The virtio-serial ports, numbered from 1.
+
+The login has one for each direction. When sshd polls two descriptors of one port, Linux can lose a wake-up.
+"""
 
 COMMAND_LINE = (
     # The host reads this kernel's memory, so it lies at known addresses and root cannot rewrite it.
@@ -22,6 +25,14 @@ COMMAND_LINE = (
     "sysrq_always_enabled "
     "console=ttyS0 quiet net.ifnames=0 cryptomgr.notests no_timer_check tsc=reliable"
 )
+
+CPUS = {
+    # The memory reader knows four levels of page tables, and a guest gets no hypervisor of its own.
+    "kvm": '<cpu mode="host-passthrough"><feature policy="disable" name="la57"/>'
+    '<feature policy="disable" name="vmx"/><feature policy="disable" name="svm"/></cpu>',
+    # Without RDRAND, a boot spends over a second on gathering entropy.
+    "emulation": '<cpu mode="custom" check="none"><model>qemu64</model><feature policy="require" name="rdrand"/></cpu>',
+}
 
 
 @dataclass(frozen=True)
@@ -39,8 +50,8 @@ class Files:
 
 
 def command_line(accelerator: Accelerator) -> str:
-    # Under emulation there is no speculation to guard against.
-    return COMMAND_LINE if accelerator == "kvm" else f"{COMMAND_LINE} mitigations=off"
+    # An emulator has no speculation to guard against, and reuses translated code only at the same address.
+    return COMMAND_LINE if accelerator == "kvm" else f"{COMMAND_LINE} mitigations=off norandmaps"
 
 
 def mac(address: str) -> str:
@@ -84,11 +95,7 @@ def xml(
         initramfs=files.initramfs,
         command_line=command_line(accelerator),
         features="" if kvm else '<tcg><tb-cache unit="MiB">96</tb-cache></tcg>',
-        # The memory reader knows four levels of page tables, and a guest gets no hypervisor of its own.
-        cpu='<cpu mode="host-passthrough"><feature policy="disable" name="la57"/>'
-        '<feature policy="disable" name="vmx"/><feature policy="disable" name="svm"/></cpu>'
-        if kvm
-        else "",
+        cpu=CPUS[accelerator],
         emulator=escape(needs.which(needs.QEMU) or ""),
         overlay=files.disks[0],
         backing=backing,

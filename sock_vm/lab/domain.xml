@@ -31,7 +31,7 @@
       <target dev="vda" bus="virtio"/>
     </disk>
     <controller type="usb" model="none"/>
-    <controller type="virtio-serial" ports="4"/>
+    <controller type="virtio-serial" ports="5"/>
     $console
     $channels
     <memballoon model="none"/>

@@ -20,7 +20,8 @@ class Wire:
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        self.line = machine.channels["login"]
+        self.line = machine.channels["to-login"]
+        self._back = machine.channels["from-login"]
         self.unread = b""
         self.reading = threading.Lock()
 
@@ -42,10 +43,10 @@ class Wire:
 
     def read(self, milliseconds: int) -> bool:
         poll = select.poll()
-        poll.register(self.line, select.POLLIN)
+        poll.register(self._back, select.POLLIN)
         if not poll.poll(milliseconds):
             return False
-        if not (data := self.line.recv(1 << 16)):
+        if not (data := self._back.recv(1 << 16)):
             raise EOFError
         self.unread += data
         return True

@@ -12,11 +12,16 @@ _USER_MANAGER = re.compile(r"/user@(\d+)\.service/")
 
 def left_over(processes: Iterable[Process], clean: Snapshot) -> list[Process]:
     """Those that belong neither to the system, as a clean lab runs it, nor to a login."""
-    usual = {(process.cgroup, process.argv) for process in clean.processes}
+    processes = list(processes)
+    usual = {(process.cgroup, process.argv) for process in clean.processes if not in_session(process)}
+    # Between commands, the runner's one child is the shell that waits for the next.
+    runners = {process.pid for process in processes if is_login(process) and process.name != "sshd"}
     return [
         process
         for process in processes
-        if (process.cgroup, process.argv) not in usual and not _SYSTEM.search(process.cgroup) and not is_login(process)
+        if (process.cgroup, process.argv) not in usual
+        and not (_SYSTEM.search(process.cgroup) or is_login(process))
+        and not (process.parent in runners and process.name == "bash")
     ]
 
 

@@ -90,3 +90,12 @@ def test_a_guest_that_floods_the_login_is_cut_off(run):
     result = run(f'sudo python3 -c "import ctypes, os; out = {channel}\nwhile True: os.write(out, bytes(65536))"')
     assert "connection was lost" in result.notes[0]
     assert run("echo back").stdout == "back\n"
+
+
+def test_no_message_of_a_busy_login_is_left_unread(parent):
+    transport = parent.shell.log_in().transport
+    for _ in range(500):
+        transport.send_ignore(1)
+        transport.open_session(timeout=10).close()
+        parent.shell.login.connection.allowance = 1 << 20
+    assert parent.shell.run("echo done", 10, 100).stdout == "done\n"
