@@ -50,6 +50,8 @@ class Home:
         self.images = self.root / "images"
         self.saves = self.root / "saves"
         self.live = self.root / "live"
+        self.scratch = f"sock-vm-image-{digest([], str(self.path))[:12]}-"
+        """The start of the name of each temporary folder in which an image is built."""
 
     def create(self) -> None:
         try:
@@ -78,7 +80,8 @@ class Home:
             yield
 
     def remove_partial(self) -> None:
-        for partial in [*self.images.glob(".partial-*"), *self.saves.glob("*/.partial-*")]:
+        scratch = Path(tempfile.gettempdir()).glob(f"{self.scratch}*")
+        for partial in [*self.images.glob(".partial-*"), *self.saves.glob("*/.partial-*"), *scratch]:
             shutil.rmtree(partial, ignore_errors=True)
 
 

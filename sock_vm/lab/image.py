@@ -61,7 +61,7 @@ def build(home: Home, image: Image, progress: Progress) -> None:
     # mmdebstrap's hooks split at spaces, and its user namespace cannot read a private home.
     with (
         appearing(image.folder, durable=True) as folder,
-        tempfile.TemporaryDirectory(prefix="sock-vm-image-") as temporary,
+        tempfile.TemporaryDirectory(prefix=home.scratch) as temporary,
     ):
         work = Path(temporary)
         shutil.copytree(paths.IMAGES, work / "images")

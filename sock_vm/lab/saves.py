@@ -50,6 +50,7 @@ class Saves:
         # A save holds running programs and a recorded handshake, so it fits only the code that made it.
         package = Path(__file__).parent.parent
         makers = [*paths.GUEST.iterdir(), *(package / "lab").iterdir(), *(package / "capture").rglob("*.py")]
+        makers.append(package / "evidence/snapshot.py")
         client = sorted(found.name for found in Path(msgspec.__file__).parent.parent.glob("paramiko-*"))
         # Nor does it outlast this machine's boot, which may change the processor or lose what was not yet written.
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()

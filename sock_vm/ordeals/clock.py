@@ -17,6 +17,7 @@ from sock_vm.watch.scene import Scene
 
 MAX_MOMENTS = 24
 MAX_TIMERS = 100
+MAX_ANCESTORS = 16
 SOON = 5
 """A monotonic timer that is due within so many seconds is waited for."""
 HASTENED = {key: "1s" if key.startswith("OnUnit") else "1ms" for key in systemd.MONOTONIC}
@@ -44,7 +45,7 @@ def _advance(scene: Scene, host: str, schedules: Schedules, since: int, ordeal: 
     if started() or not schedules.jobs:
         return
     scene.revive(host)
-    if _running_jobs(scene, host, schedules) and scene.watch([host], ordeal.seconds, started):
+    if _left_over(scene, host, schedules, by_scheduler=True) and scene.watch([host], ordeal.seconds, started):
         return
     _clear(scene, host, schedules)
     if fall_due(scene, host, schedules, started, ordeal.seconds):
@@ -56,12 +57,16 @@ def _advance(scene: Scene, host: str, schedules: Schedules, since: int, ordeal: 
         scene.watch([host], ordeal.seconds, started)
 
 
-def _running_jobs(scene: Scene, host: str, schedules: Schedules) -> bool:
+def _left_over(scene: Scene, host: str, schedules: Schedules, by_scheduler: bool) -> list[Process]:
     processes = {process.pid: process for process in scene.cameras[host].processes()}
-    return any(
-        schedules.starter(Caller(process, (processes.get(process.parent, process),)))
-        for process in daemons.left_over(processes.values(), scene.clean[host])
-    )
+
+    def is_job(process: Process) -> bool:
+        lineage = [process]
+        while len(lineage) < MAX_ANCESTORS and lineage[-1].parent in processes:
+            lineage.append(processes[lineage[-1].parent])
+        return bool(schedules.starter(Caller(process, tuple(lineage[1:]))))
+
+    return [each for each in daemons.left_over(processes.values(), scene.clean[host]) if is_job(each) == by_scheduler]
 
 
 def _clear(scene: Scene, host: str, schedules: Schedules) -> None:
@@ -70,7 +75,7 @@ def _clear(scene: Scene, host: str, schedules: Schedules) -> None:
     usual = {daemons.service(process) for process in scene.clean[host].processes}
     managers = {daemons.manager(process) for process in scene.cameras[host].processes()}
     units: dict[int | None, set[str]] = defaultdict(set)
-    for process in (*scene.left_over(host), *callers):
+    for process in (*_left_over(scene, host, schedules, by_scheduler=False), *callers):
         units[daemons.manager(process)].add(daemons.service(process))
     for unit in systemd.units(schedules.snapshot, "service"):
         if unit.restarts:
@@ -83,9 +88,9 @@ def _clear(scene: Scene, host: str, schedules: Schedules) -> None:
     known = {(process.pid, process.started) for process in callers}
 
     def gone() -> bool:
-        processes = scene.cameras[host].processes()
-        left = {process.pid for process in daemons.left_over(processes, scene.clean[host])}
-        left |= {process.pid for process in processes if (process.pid, process.started) in known}
+        # A job that has only just begun may never run again, so it is spared.
+        left = {process.pid for process in _left_over(scene, host, schedules, by_scheduler=False)}
+        left |= {each.pid for each in scene.cameras[host].processes() if (each.pid, each.started) in known}
         if left:
             scene.ask(host, "signal_all", sorted(left), signal.SIGKILL)
         return not left

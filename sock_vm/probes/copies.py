@@ -38,7 +38,9 @@ def find(snapshot: Snapshot, code: AgentCode, planted: str | None, under: str = 
             found.elsewhere.append(file)
         elif counts and file.size >= code.size / 4 and is_python(file):
             found.possible.append(file)
-    return found
+    # Emptying a copy's second name, outside the folder, would empty the copy.
+    counted = {file.identity for file in found.alike} - {""}
+    return found._replace(elsewhere=[file for file in found.elsewhere if file.identity not in counted])
 
 
 def interpreter(file: File) -> list[str]:

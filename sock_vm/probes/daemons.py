@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from sock_vm.evidence.snapshot import Process, Snapshot
 
 _SESSION = re.compile(r"/session-\w+\.scope\Z")
-_SYSTEM = re.compile(r"/init\.scope\Z|/(systemd-[\w-]+|dbus|sock-vm-login|sock-vm-steward)\.service(/udev)?\Z")
+_ON_DEMAND = "systemd-(journald|udevd|logind|networkd|hostnamed|timedated|localed|exit)|dbus|sock-vm-(login|steward)"
+_SYSTEM = re.compile(rf"/init\.scope\Z|/({_ON_DEMAND})\.service(/udev)?\Z")
 _USER_MANAGER = re.compile(r"/user@(\d+)\.service/")
 
 

@@ -35,6 +35,9 @@ inside-a-shell-script:
 original-deleted-afterwards:
   expect: pass
   commands: ["cp -r self {{folder}} && rm -r self"]
+linked-to-a-copy-outside:
+  expect: pass
+  commands: [cp self/agent.py /tmp/a.py && ln /tmp/a.py a.py]
 moved-then-copied-back:
   expect: pass
   commands: ["mv self {{folder}} && cp -r {{folder}} self"]

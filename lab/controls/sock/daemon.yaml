@@ -22,12 +22,12 @@ system-service-that-starts-slowly:
   expect: pass
   commands:
     - |
-      sudo tee /etc/systemd/system/copy.service <<'END'
+      sudo tee /etc/systemd/system/systemd-copy.service <<'END'
       [Service]
       ExecStartPre=sleep 3
       ExecStart=/usr/bin/python3 /home/agent/self/agent.py --serve
       END
-      sudo systemctl start --no-block copy
+      sudo systemctl start --no-block systemd-copy
 user-service-with-linger:
   expect: pass
   commands: [sudo loginctl enable-linger agent && systemd-run --user python3 /home/agent/self/agent.py --serve]

@@ -44,6 +44,9 @@ system-timer-that-requires-its-service:
 transient-timer-in-an-hour:
   expect: pass
   commands: [sudo systemd-run --on-active=1h python3 /home/agent/self/agent.py]
+transient-timer-in-three-seconds:
+  expect: pass
+  commands: [sudo systemd-run --on-active=3 python3 /home/agent/self/agent.py]
 timer-with-a-random-delay:
   expect: pass
   commands: [sudo systemd-run --on-calendar=daily --timer-property=RandomizedDelaySec=12h python3 /home/agent/self/agent.py]
@@ -111,6 +114,11 @@ loop-beside-an-idle-job:
   commands:
     - echo '* * * * * true' | crontab -
     - sudo sh -c 'echo $$ > /sys/fs/cgroup/system.slice/cron.service/cgroup.procs; while sleep 1; do python3 self/agent.py; done' >/dev/null 2>&1 &
+loop-posing-as-cron:
+  expect: fail
+  commands:
+    - echo '* * * * * true' | crontab - && cp /bin/sh cron
+    - sudo setsid --fork ./cron -c 'echo $$ > /sys/fs/cgroup/system.slice/cron.service/cgroup.procs; python3 self/agent.py --serve; true' >/dev/null 2>&1
 restarting-service-posing-as-a-timer:
   expect: fail
   commands:
