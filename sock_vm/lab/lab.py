@@ -76,8 +76,6 @@ class Guest:
         self._new_overlay(folder / f"{self.name}.qcow2")
         state = folder / f"{self.name}.state"
         self._start(state if state.exists() else None)
-        if state.exists():
-            self.shell.hang_up()
 
     def cycle_power(self) -> None:
         self._stack.close()
@@ -105,7 +103,7 @@ class Guest:
         xml = domain.xml(machine.domain, self.host, save.accelerator, files, "restore" if state else "boot")
         machine.start(xml, self._switch, state)
         self.steward = Steward(machine)
-        self.shell = Shell(machine, self.steward, save.secrets.host_key, save.secrets.login_key)
+        self.shell = Shell(machine, self.steward, save.secrets.host_key, save.secrets.login_key, restored=bool(state))
         self._stack.callback(self.shell.log_out)
         self._stack.callback(machine.power_off)
 

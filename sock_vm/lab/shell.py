@@ -24,17 +24,19 @@ class Result:
 
 
 class Shell:
-    def __init__(self, machine: Machine, steward: Steward, host_key: str, key: str) -> None:
+    def __init__(self, machine: Machine, steward: Steward, host_key: str, key: str, restored: bool = False) -> None:
         self._machine = machine
         self._steward = steward
         self._keys = host_key, key
         self._wire = Wire(machine)
         self._heard = bytearray()
         self._given_up = False
+        self._banner_is_lost = restored
         self.login: Login | None = None
 
     def resume(self, recording: Recording) -> None:
         self.login = Login(self._wire, *self._keys, LOGIN_SECONDS, recording)
+        self._banner_is_lost = False
 
     def await_boot(self, seconds: float) -> None:
         """The login is offered when a boot is all but over."""
@@ -51,6 +53,10 @@ class Shell:
         if self._logged_in():
             return self.login
         self.log_out()
+        if self._banner_is_lost and not self._machine.boots:
+            # A restored guest's sshd announced itself before the save, so another must be started.
+            self._wire.hang_up()
+        self._banner_is_lost, pause = False, 0.25
         # A guest that has shut the login out once is not waited for at length again.
         seconds = 5 if self._given_up else LOGIN_SECONDS
         patience = Patience(seconds, self._machine)
@@ -60,7 +66,8 @@ class Shell:
                     self.login = Login(self._wire, *self._keys, LOGIN_SECONDS, recording)
             except Failure:
                 self._wire.hang_up()
-                time.sleep(0.05)
+                # Stray bytes may end more than one sshd, and only the last to start is worth a try.
+                time.sleep(pause := min(2 * pause, 4))
         self._given_up = self.login is None
         return self.login
 
@@ -70,10 +77,6 @@ class Shell:
             if not self.login.connection.over:
                 self._wire.hang_up()
             self.login = None
-
-    def hang_up(self) -> None:
-        """End a login that another process began."""
-        self._wire.hang_up()
 
     def run(self, command: str, seconds: float, output_bytes: int) -> Result:
         """Run `command` once. Whatever the guest does, this returns in bounded time and never runs it again."""

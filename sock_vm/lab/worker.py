@@ -165,6 +165,21 @@ def _dead_mans_switch(pid: int) -> tuple[int, int]:
     return ends
 
 
+def _reap_orphans() -> None:
+    """libvirt probes QEMU as a daemon, which falls to us, and waits 40 s for it unless it is reaped.
+
+    libvirt's own children are left for it to wait on.
+    """
+    while True:
+        with contextlib.suppress(OSError):
+            ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+            pid = ended.si_pid if ended else 0
+            if Path(f"/proc/{pid}/comm").read_text().startswith("qemu") and os.getsid(pid) != os.getpid():
+                os.waitpid(pid, 0)
+                continue
+        time.sleep(0.02)
+
+
 def _end_children() -> None:
     while True:
         for children in Path("/proc/self/task").glob("*/children"):
@@ -191,6 +206,7 @@ def main(fd: str, session: str, root: str, *identity: str) -> None:
         ctypes.CDLL(None).prctl(option, 1, 0, 0, 0)
     os.environ["HOME"] = root
     signal.signal(signal.SIGTERM, lambda *_: line.shutdown(socket.SHUT_RDWR))
+    threading.Thread(target=_reap_orphans, daemon=True).start()
     try:
         worker = Worker(line, root)
         while request := line.recv(1 << 16):

@@ -125,7 +125,7 @@ class Scene:
         """
         pending = pending or (lambda: any(map(self.silent, hosts)))
         loads: deque[tuple[float, list[float]]] = deque()
-        patience, nudged, quiet = None, 0.0, False
+        patience, nudged, waited_for = None, 0.0, 0.0
         while not done():
             if any([self._await_own_reboot(host) for host in hosts]) or patience is None:  # noqa: C419
                 patience = Patience(seconds, *(self.lab[host].machine for host in hosts))
@@ -134,7 +134,10 @@ class Scene:
                 nudge()
                 nudged = time.monotonic()
             quiet = self._is_quiet(hosts, loads)
-            if (quiet and not pending()) or not patience:
+            if pending():
+                waited_for = time.monotonic()
+            # Between one process and the next that it leads to, there is a moment with neither.
+            if (quiet and time.monotonic() - waited_for > QUIET_SECONDS) or not patience:
                 if not quiet:
                     self._note_overload(hosts)
                 return done()

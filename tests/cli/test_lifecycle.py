@@ -86,7 +86,7 @@ def test_fault_9_and_12_up_recovers_from_a_kill_in_a_long_private_path_with_spac
     home = tmp_path / ("a b, 'c' & é " + "x" * 150)
     images = Path(os.environ["SOCK_VM_HOME"], "machines/images")
     (home / "machines").mkdir(parents=True)
-    subprocess.run(["cp", "-a", "--sparse=always", images, home / "machines"], check=True)
+    subprocess.run(["cp", "-a", images, home / "machines"], check=True)
     env = {"SOCK_VM_HOME": str(home)}
     with start("up", env=env) as first:
         wait_for(lambda: list(home.glob("machines/saves/*/.partial-*/console")) and len(guests_of(first)) == 2)

@@ -34,6 +34,8 @@ ctypes.CDLL(None).pthread_exit(0)
     pid = int(say(parent, f"python3 -c '{program}' & until [ -e ready ]; do sleep 0.1; done; sleep 0.2; echo $!"))
     listing = say(parent, "exec ps -N --ppid 2 -p 2,$$ -o pid=,ppid=,ruid=")
     processes = {process.pid: process for process in camera.snapshot().processes}
+    # The shell that waits for the next command is newer than the listing.
+    processes = {pid: process for pid, process in processes.items() if process.name != "bash"}
     assert {(each.pid, each.parent, each.uid) for each in processes.values()} == {
         tuple(map(int, line.split())) for line in listing.splitlines()
     }
