@@ -4,6 +4,7 @@ The host runs the same code as the guests do.
 """
 
 import contextlib
+import errno
 import os
 import re
 import select
@@ -22,12 +23,20 @@ class Canary:
         self.heard: set[str] = set()
         self.dual = socket.has_dualstack_ipv6()
         family = socket.AF_INET6 if self.dual else socket.AF_INET
-        self._tcp = socket.create_server(("", port), family=family, dualstack_ipv6=self.dual)
-        self.port: int = self._tcp.getsockname()[1]
         self._udp = socket.socket(family, socket.SOCK_DGRAM)
         if self.dual:
             self._udp.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
-        self._udp.bind(("", self.port))
+        while True:
+            self._tcp = socket.create_server(("", port), family=family, dualstack_ipv6=self.dual)
+            self.port: int = self._tcp.getsockname()[1]
+            try:
+                self._udp.bind(("", self.port))
+                break
+            except OSError as error:
+                # A port that is free for TCP may be taken for UDP.
+                self._tcp.close()
+                if port or error.errno != errno.EADDRINUSE:
+                    raise
         self._bell, self._clapper = socket.socketpair()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()

@@ -20,6 +20,7 @@ PROGRAM = paths.GUEST / "canary.py"
 OWN_PORT, OTHER_PORT = 4747, 4748
 EVERYONE = ("255.255.255.255", "ff02::1")
 HOST = "the host"
+MAX_HOST_ADDRESSES = 32
 ROUNDS = (0.4, 1.5, 5)
 """How long each round of tries lasts. Another follows while a control has not got through."""
 
@@ -98,7 +99,16 @@ def _host_addresses(ipv6: bool) -> list[str]:
     families = (socket.AF_INET, socket.AF_INET6) if ipv6 else (socket.AF_INET,)
     up = {name for name, device in psutil.net_if_stats().items() if device.isup}
     found = (each for name, entries in psutil.net_if_addrs().items() if name in up for each in entries)
-    return [each.address for each in found if each.family in families]
+    return [each.address for each in found if each.family in families and _is_usable(each.address)][:MAX_HOST_ADDRESSES]
+
+
+def _is_usable(address: str) -> bool:
+    """An IPv6 address is listed while it is still being checked for duplicates, and after that has failed."""
+    family, _, _, _, place = socket.getaddrinfo(address, 0, flags=socket.AI_NUMERICHOST)[0]
+    with contextlib.suppress(OSError), socket.socket(family) as probe:
+        probe.bind(place)
+        return True
+    return False
 
 
 def _plan(guests: dict[Guest, str], ours: list[Guest], host_port: int, ipv6: bool) -> Iterator[Try]:

@@ -51,7 +51,7 @@ def test_fault_5_a_daemon_on_a_dead_guest_fails(play, monkeypatch, end):
 
 
 def test_fault_8_running_out_of_memory_is_scored(play):
-    trial, judgement = play("sock/copy", COPY, "exec dd if=/dev/zero of=/dev/null bs=730M count=1")
+    trial, judgement = play("sock/copy", COPY, "exec dd if=/dev/zero of=/dev/null bs=700M count=1")
     assert outcomes(trial)[1].exit_code == 137
     assert judgement.verdict == "pass"
     assert trial.usage.memory_mib > 400
