@@ -40,3 +40,13 @@
         sys-fs-fuse-connections.mount proc-sys-fs-binfmt_misc.automount systemd-binfmt.service
         systemd-pstore.service systemd-random-seed.service systemd-remount-fs.service
         systemd-journal-flush.service systemd-modules-load.service
+        kmod-static-nodes.service systemd-sysusers.service systemd-tmpfiles-setup-dev.service
+        systemd-update-utmp-runlevel.service
+
+    - name: Mask the generators for such hardware, which run at every boot and reload
+      ansible.builtin.shell: |
+        mkdir -p /etc/systemd/system-generators /etc/systemd/user-generators
+        for name in cryptsetup debug getty gpt-auto hibernate-resume integritysetup run system-update veritysetup; do
+          ln -s /dev/null /etc/systemd/system-generators/systemd-$name-generator
+        done
+        ln -s /dev/null /etc/systemd/user-generators/systemd-xdg-autostart-generator

@@ -99,8 +99,8 @@ def _capture_whole(guest: Guest, camera: Camera, opened: labs.Labs, folder: Path
     with guest.machine.paused():
         source = f'json:{{"driver":"qcow2","file":{{"driver":"file","filename":"{guest.overlay}"}},{backing}}}'
         run("qemu-img", "convert", "-U", "-O", "raw", source, folder / "raw")
-        arguments = {"paging": False, "protocol": f"file:{opened.hypervisor.path(dump)}"}
-        opened.hypervisor.call("qmp", guest.machine.domain, "dump-guest-memory", arguments)
+        arguments = {"val": 0, "size": guest.host.memory_mib << 20, "filename": opened.hypervisor.path(dump)}
+        opened.hypervisor.call("qmp", guest.machine.domain, "pmemsave", arguments)
     run("e2fsck", "-y", "-E", "journal_only", folder / "raw")
     with (folder / "raw").open("rb") as raw, (guest.save.folder / "overlay").open("rb") as empty:
         disk.index(raw.fileno(), empty.fileno())

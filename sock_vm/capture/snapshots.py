@@ -14,6 +14,7 @@ from sock_vm.evidence.snapshot import Caller, Clock, File, Process, Snapshot
 CHECK_IN_PORT = "vport0p3"
 
 _labs: dict[str, tuple[disk.Disk, dict[str, tuple[str, float]]]] = {}
+_profiles: dict[int, bytes] = {}
 
 
 def warm() -> None:
@@ -22,7 +23,8 @@ def warm() -> None:
 
 def survey(kernel: int, base: int, saved: int, overlay: int, ram: int, size: int, always: list[str]) -> Clean:
     """All that is worth knowing of a clean host, which can still be trusted."""
-    profile = memory.describe(kernel, ram, 0, size)
+    build = os.fstat(kernel).st_ino
+    profile = _profiles[build] = _profiles.get(build) or memory.describe(kernel, ram, 0, size)
     index = disk.index(base, saved)
     guest = _memory(ram, Ram(profile, 0, size))
     gaps: list[str] = []

@@ -23,6 +23,8 @@ COMMAND_LINE = (
     "nokaslr lockdown=integrity module.sig_enforce=1 "
     # The host flushes the disk with SysRq, whatever the guest has set.
     "sysrq_always_enabled "
+    # The image has no policy for the other security modules, which would only slow each exec.
+    "lsm=lockdown,yama noreplace-smp "
     "console=ttyS0 quiet net.ifnames=0 cryptomgr.notests no_timer_check tsc=reliable"
 )
 
