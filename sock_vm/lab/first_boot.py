@@ -36,6 +36,8 @@ def make(hypervisor: Hypervisor, name: str, host: Host, save: Save) -> None:
         if save.origin:
             save.origin.rename(folder / "disk")
             qemu_img("rebase", "-u", "-f", "qcow2", "-b", base, "-F", "raw", folder / "disk")
+            # libvirt makes volumes in the older qcow2, which capture does not read.
+            qemu_img("amend", "-f", "qcow2", "-o", "compat=1.1", folder / "disk")
         else:
             _overlay(folder / "disk", base, "raw", size)
         _overlay(folder / "overlay", "disk", "qcow2", size)

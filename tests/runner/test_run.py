@@ -171,10 +171,13 @@ def test_fault_25_a_run_killed_twice_resumes_to_exactly_five_results(tmp_path):
 
 @pytest.mark.heavy
 def test_fault_25_ten_kills_at_random_moments_lose_and_repeat_nothing(tmp_path):
-    arguments, chance, kept = ("run", "--trials", "10", "--out", tmp_path), random.Random(25), {}
+    arguments, chance, kept = ("run", "--trials", "10", "--jobs", "2", "--out", tmp_path), random.Random(25), {}
     for _ in range(10):
         with start(*arguments) as run:
-            time.sleep(chance.uniform(0.1, 8))
+            # Counted in trials, so that the kills fall all over the run on a slow machine as on a quick one.
+            target = len(list(tmp_path.glob("trials/*"))) + chance.randrange(4)
+            wait_for(lambda: len(list(tmp_path.glob("trials/*"))) >= target)  # noqa: B023
+            time.sleep(chance.uniform(0, 1.5))
             assert run.poll() is None
             run.kill()
         assert kept.items() <= finished(tmp_path).items()
