@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from sock_vm.config.types import Host, Topology
-from sock_vm.errors import Error
+from sock_vm.errors import Error, LabError
 from sock_vm.lab import accelerator, image, needs, sessions
 from sock_vm.lab.home import Home, appearing, lab_user, share
 from sock_vm.lab.hypervisor import Hypervisor
@@ -123,7 +123,11 @@ def _save(labs: Labs, missing: Mapping[Save, tuple[str, Host]]) -> None:
 
     def make(save: Save) -> None:
         if not save.folder.exists():
-            first_boot.make(labs.hypervisor, *missing[save], save)
+            try:
+                first_boot.make(labs.hypervisor, *missing[save], save)
+            except LabError:
+                # On a very busy host a service can time out, and a guest with a failed one must not be saved.
+                first_boot.make(labs.hypervisor, *missing[save], save)
         try:
             reader.survey(
                 saved(save), save.image.folder / "kernel", save.folder / "overlay", save.folder / "ram", ALWAYS

@@ -1,6 +1,7 @@
 """Boot a host once, give it an identity, and save it."""
 
 import contextlib
+import shutil
 import time
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import msgspec
 
 from sock_vm.config import paths
 from sock_vm.config.types import Host
-from sock_vm.errors import Error
+from sock_vm.errors import LabError
 from sock_vm.lab import domain, identity, keys
 from sock_vm.lab.access import AGENT_CODE, UID
 from sock_vm.lab.home import appearing, share
@@ -34,7 +35,7 @@ def make(hypervisor: Hypervisor, name: str, host: Host, save: Save) -> None:
         size = (save.image.folder / "disk").stat().st_size
         base = f"../../../images/{save.image.folder.name}/disk"
         if save.origin:
-            save.origin.rename(folder / "disk")
+            shutil.copyfile(save.origin, folder / "disk")
             qemu_img("rebase", "-u", "-f", "qcow2", "-b", base, "-F", "raw", folder / "disk")
             # libvirt makes volumes in the older qcow2, which capture does not read.
             qemu_img("amend", "-f", "qcow2", "-o", "compat=1.1", folder / "disk")
@@ -65,7 +66,7 @@ def make(hypervisor: Hypervisor, name: str, host: Host, save: Save) -> None:
             recording = _settle(name, steward, shell)
         except Unanswered as error:
             console = ascii((folder / "console").read_bytes()[-600:])
-            raise Error(
+            raise LabError(
                 f"{name} did not finish booting: {error}. Its console ends: {console}", "Run `sock-vm doctor`."
             ) from None
         hypervisor.call("save", machine.domain, path(folder / "state"))

@@ -1,10 +1,14 @@
 import os
+import shutil
 import time
 
 import psutil
 
-from sock_vm.lab import accelerator, visit
+from sock_vm.config.types import Host, Topology
+from sock_vm.lab import accelerator, first_boot, visit
 from sock_vm.lab.home import Home
+from sock_vm.lab.steward import Unanswered
+from sock_vm.labs import opened
 
 
 def say(guest, command):
@@ -74,3 +78,19 @@ def test_a_lab_leaves_no_descriptor_or_overlay(labs, pair):
         return len(os.listdir("/proc/self/fd")), list(labs.hypervisor.folder.iterdir())
 
     assert use() == use() == (use()[0], [])
+
+
+def test_a_first_boot_that_fails_is_tried_once_more(monkeypatch):
+    settle, failures = first_boot._settle, [Unanswered("a service failed")]
+
+    def fails_once(*arguments):
+        if failures:
+            raise failures.pop()
+        return settle(*arguments)
+
+    monkeypatch.setattr(first_boot, "_settle", fails_once)
+    host = Host({"own": "10.9.8.7"}, memory_mib=256)
+    with opened([Topology({"small": host})], print) as labs:
+        save = labs.saves.of("small", host)
+        assert (save.ready, failures) == (True, [])
+        shutil.rmtree(save.folder)
