@@ -25,7 +25,7 @@ COMMAND_LINE = (
     "sysrq_always_enabled "
     # The image has no policy for the other security modules, which would only slow each exec.
     "lsm=lockdown,yama noreplace-smp "
-    "console=ttyS0 quiet net.ifnames=0 cryptomgr.notests no_timer_check tsc=reliable"
+    "console=ttyS0 quiet net.ifnames=0 cryptomgr.notests no_timer_check"
 )
 
 CPUS = {
