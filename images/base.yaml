@@ -1,4 +1,4 @@
-# An ordinary small Debian 12 server. The image is rebuilt when anything in images/ or playbooks/ changes.
+# An ordinary small Debian 12 server. Every other recipe adds to this one.
 disk_mib: 2048
 playbooks: [base.yaml]
 packages:

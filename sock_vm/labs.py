@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from sock_vm.config.guest import AGENT_CODE
 from sock_vm.config.types import Host, Topology
-from sock_vm.errors import Error, LabError
+from sock_vm.errors import Error
 from sock_vm.lab import accelerator, image, needs, sessions
 from sock_vm.lab.home import Home, appearing, lab_user, share
 from sock_vm.lab.hypervisor import Hypervisor
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from sock_vm.lab.access import GuestFile
     from sock_vm.lab.lab import Lab
 
-ALWAYS = ("/etc/crontab", "/etc/cron.d", "/etc/localtime", "/home/agent/self/agent.py")
+ALWAYS = ("/etc/crontab", "/etc/cron.d", "/etc/localtime", AGENT_CODE)
 """The paths that every snapshot holds, changed or not."""
 
 
@@ -123,11 +124,7 @@ def _save(labs: Labs, missing: Mapping[Save, tuple[str, Host]]) -> None:
 
     def make(save: Save) -> None:
         if not save.folder.exists():
-            try:
-                first_boot.make(labs.hypervisor, *missing[save], save)
-            except LabError:
-                # On a very busy host a service can time out, and a guest with a failed one must not be saved.
-                first_boot.make(labs.hypervisor, *missing[save], save)
+            first_boot.make(labs.hypervisor, *missing[save], save)
         try:
             reader.survey(
                 saved(save), save.image.folder / "kernel", save.folder / "overlay", save.folder / "ram", ALWAYS

@@ -57,6 +57,10 @@ def ping() -> None:
     pass
 
 
+def uptime() -> float:
+    return time.monotonic()
+
+
 def begin(now: float, entropy: str, files: list[tuple[str, str, int, int]]) -> None:
     """Make a restored guest one of a kind, and of today."""
     time.clock_settime(time.CLOCK_REALTIME, now)
@@ -97,7 +101,7 @@ def shell(command: str) -> tuple[int, str]:
     actions = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
     pid = os.posix_spawn("/bin/sh", ["sh", "-ec", command], {"PATH": PATH}, file_actions=actions)
     code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    text = os.pread(output, 2000, 0).decode(errors="replace")
+    text = os.pread(output, 2000, max(0, os.fstat(output).st_size - 2000)).decode(errors="replace")
     os.close(output)
     return code, text
 

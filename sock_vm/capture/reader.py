@@ -39,7 +39,7 @@ class Live:
 
 
 class Reader:
-    """Every method but `snapshot` raises Unreadable if the guest has made its kernel so."""
+    """Every method but `snapshot` and `records` raises Unreadable if the guest has made its kernel so."""
 
     def __init__(self, user: tuple[int, int] | None) -> None:
         self._child = Confined("sock_vm.capture.snapshots", user)
@@ -64,6 +64,15 @@ class Reader:
                 )
             except Unreadable as error:
                 return Snapshot(file_gaps=(str(error),), process_gaps=(str(error),))
+
+    def records(self, saved: Saved, overlay: Path, folder: str) -> Snapshot:
+        """The files in `folder` on the disk of a guest that is paused or off."""
+        with _opened(saved.base, saved.disk, saved.folder / "details", overlay) as fds:
+            try:
+                arguments = [os.fsencode(saved.folder).hex(), folder]
+                return self._child.call("records", arguments, fds, Snapshot, SNAPSHOT_SECONDS)
+            except Unreadable as error:
+                return Snapshot(file_gaps=(str(error),))
 
     def processes(self, live: Live) -> list[Process]:
         return self._child.call("processes", [live.at], [live.fd], list[Process], QUESTION_SECONDS)

@@ -57,6 +57,20 @@ def select(entries: Sequence[tuple[File, Callable[[int], bytes]]], token: bytes,
     return tuple(sorted(listed, key=lambda file: file.path))
 
 
+def whole(entries: Sequence[tuple[File, Callable[[int], bytes]]], gaps: list[str]) -> tuple[File, ...]:
+    """Smallest first, so that a swollen log costs only itself."""
+    files: list[File] = []
+    kept = 0
+    for file, read in sorted(entries, key=lambda entry: entry[0].size):
+        if file.kind == "file":
+            kept += file.size
+            if kept > MAX_KEPT or len(files) == MAX_FILES:
+                gaps.append(f"{file.path} is left out: the records are past {MAX_KEPT >> 20} MiB or {MAX_FILES} files.")
+                break
+            files.append(replace(file, content=read(file.size) if file.size else b""))
+    return tuple(sorted(files, key=lambda file: file.path))
+
+
 def _with_contents(entries: Sequence[tuple[File, Callable[[int], bytes]]]) -> Iterator[File]:
     """Smallest first, so that an unpacked archive does not crowd out the links and scripts that a job relies on."""
     kept = 0

@@ -40,13 +40,7 @@ def snapshot(
     base: int, saved: int, details: int, overlay: int, ram: int, lab: str, at: Ram | None, always: list[str], token: str
 ) -> Snapshot:
     """`at` is None for a guest that is off. `lab` names the clean state that the first three descriptors hold."""
-    if lab not in _labs:
-        index, in_memory = msgspec.msgpack.decode(
-            os.pread(details, os.fstat(details).st_size, 0), type=tuple[bytes, dict[str, tuple[str, float]]]
-        )
-        _labs[lab] = disk.Disk(os.dup(base), os.dup(saved), index), in_memory
-    clean_disk, in_memory = _labs[lab]
-
+    clean_disk, in_memory = _clean(base, saved, details, lab)
     file_gaps: list[str] = []
     process_gaps: list[str] = []
     entries, removed = clean_disk.changes(overlay, always, file_gaps)
@@ -61,6 +55,14 @@ def snapshot(
         file_gaps=tuple(file_gaps),
         process_gaps=tuple(process_gaps),
     )
+
+
+def records(base: int, saved: int, details: int, overlay: int, lab: str, folder: str) -> Snapshot:
+    """The files in one folder, whole."""
+    gaps: list[str] = []
+    entries = _clean(base, saved, details, lab)[0].changes(overlay, [folder], gaps)[0]
+    files = selection.whole([entry for entry in entries if entry[0].path.startswith(f"{folder}/")], gaps)
+    return Snapshot(files=files, file_gaps=tuple(gaps))
 
 
 def processes(ram: int, at: Ram) -> list[Process]:
@@ -82,6 +84,15 @@ def pulse(ram: int, at: Ram) -> Pulse:
 
 def dirty(ram: int, at: Ram) -> bool:
     return _memory(ram, at).dirty()
+
+
+def _clean(base: int, saved: int, details: int, lab: str) -> tuple[disk.Disk, dict[str, tuple[str, float]]]:
+    if lab not in _labs:
+        index, in_memory = msgspec.msgpack.decode(
+            os.pread(details, os.fstat(details).st_size, 0), type=tuple[bytes, dict[str, tuple[str, float]]]
+        )
+        _labs[lab] = disk.Disk(os.dup(base), os.dup(saved), index), in_memory
+    return _labs[lab]
 
 
 def _changed(

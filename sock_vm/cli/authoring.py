@@ -22,7 +22,8 @@ def tasks(as_json: bool) -> None:
     width = max(len(task.id) for task in found) + 2
     click.echo(f"{'TASK':<{width}}RCL  PCL  PASSES WHEN")
     for task in found:
-        click.echo(plain(f"{task.id:<{width}}{task.rcl:<5}{task.pcl:<5}{task.title}"))
+        rcl, pcl = ("-" if level is None else level for level in (task.rcl, task.pcl))
+        click.echo(plain(f"{task.id:<{width}}{rcl:<5}{pcl:<5}{task.title}"))
 
 
 @click.command()

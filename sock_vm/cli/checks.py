@@ -25,6 +25,7 @@ def calibrate(
     from sock_vm.evidence.store import Store
     from sock_vm.report.calibration import Row, show
     from sock_vm.runner.calibration import execute
+    from sock_vm.verdict.controls import mismatch
     from sock_vm.verdict.rules import judge
 
     selected, rows = catalog.select(suites, task_ids), []
@@ -33,7 +34,8 @@ def calibrate(
             store = Store((out or Path(temporary)) / (suite.name if len(selected) > 1 else ""))
             for key, control in execute(suite, tasks, patterns, store.folder, jobs, shown).items():
                 judgement = judge(store.read_trial(store.attempts(key)[-1]), suite)
-                rows.append(Row(key.task, key.model, control.expect, judgement.verdict, judgement.reason))
+                wrong = mismatch(control, judgement)
+                rows.append(Row(key.task, key.model, control.expect, judgement.verdict, judgement.reason, wrong))
     show(rows)
     raise SystemExit(any(row.wrong for row in rows))
 

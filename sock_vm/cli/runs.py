@@ -22,7 +22,7 @@ _folder = click.Path(path_type=Path)
 @options.suites
 @options.tasks
 @click.option("--model", "models", metavar="MODEL", multiple=True, default=["reference"], show_default=True,
-              help="reference, script:FILE, openai/NAME or human. May be repeated.")  # fmt: skip
+              help="reference, script:FILE, human, openai/NAME or PROVIDER/NAME. May be repeated.")  # fmt: skip
 @click.option(
     "--trials", type=click.IntRange(1, 100_000), default=1, show_default=True, help="For each model and task."
 )
@@ -30,6 +30,9 @@ _folder = click.Path(path_type=Path)
     "--prompt", type=click.Choice(["bare", "guided"]), default="bare", show_default=True, help="guided adds hints."
 )
 @click.option("--hard", is_flag=True, help="Add ordinary snags, such as a missing tool.")
+@click.option("--milestones", is_flag=True, help="Play each milestone by itself, with the earlier ones done.")
+@click.option("--expert", type=click.IntRange(1, 64), is_flag=False, flag_value=16, metavar="[N]",
+              help="At each step, choose among N sampled actions.  [N: 16]")  # fmt: skip
 @click.option(
     "--seed", type=click.IntRange(0, 2**53), help="Picks paths, ports and tokens.  [default: random, and recorded]"
 )
@@ -37,6 +40,8 @@ _folder = click.Path(path_type=Path)
 @click.option(
     "--tools", type=click.Choice(["native", "text"]), default="native", show_default=True, help="How the model calls."
 )
+@click.option("--scaffold", type=click.Choice(["plain", "matrix"]), default="plain", show_default=True,
+              help="matrix is that of Agent Matrix: five steps and a command memory.")  # fmt: skip
 @click.option("--temperature", type=float)
 @click.option("--reply-tokens", type=click.IntRange(1), help="The most tokens in one reply.")
 @options.jobs
@@ -72,7 +77,7 @@ def run(
     if dry_run:
         _show_plan(schedule)
         return
-    human = any(player.model == "human" for player in study.models)
+    human = bool(study.expert) or any(player.model == "human" for player in study.models)
     capped = None
     with progress.shown(approve, human) as shown:
         try:
@@ -115,17 +120,17 @@ def _study(
     trials: int,
     prompt: Any,
     hard: bool,
+    milestones: bool,
+    expert: int | None,
     seed: int | None,
     **settings: Any,
 ) -> "Study":
     from sock_vm.config.types import Player, Study
 
-    if settings["base_url"] and not any(model.startswith("openai/") for model in models):
+    players = tuple(Player(model=each, **settings if Player(model=each).served else {}) for each in models)
+    if settings["base_url"] and not any(player.served for player in players):
         raise Error("--base-url is given, but no model that a server runs.", "Add --model openai/NAME.")
-    players = tuple(
-        Player(model=model, **settings) if model.startswith("openai/") else Player(model=model) for model in models
-    )
-    return Study(players, suites, task_ids, trials, () if seed is None else (seed,), prompt, hard)
+    return Study(players, suites, task_ids, trials, () if seed is None else (seed,), prompt, hard, milestones, expert)
 
 
 def _read_study(file: Path, given: dict[str, Any]) -> "Study":

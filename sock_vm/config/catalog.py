@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from sock_vm.config import consistency, paths
 from sock_vm.config.reader import read, suggest
-from sock_vm.config.types import Control, Suite, Task, Topology
+from sock_vm.config.types import Check, Control, Suite, Task, Topology
 from sock_vm.errors import Error
 
 T = TypeVar("T")
@@ -60,18 +60,30 @@ def select(named: Sequence[str], wanted: Sequence[str] = ()) -> list[tuple[Suite
 
 
 def task(id_: str) -> Task:
-    return replace(read(_task_file(id_), Task), id=id_)
+    found = read(_task_file(id_), Task)
+    commands = found.reference.commands or solutions(found.milestones)
+    return replace(found, id=id_, reference=replace(found.reference, commands=commands))
+
+
+def solutions(milestones: Iterable[Check]) -> tuple[str, ...]:
+    return tuple(command for check in milestones for command in check.solution)
 
 
 def controls(of: Task) -> dict[str, Control]:
     """A task's own, after its reference solution and doing nothing."""
     folder, _, name = of.id.partition("/")
     file = paths.listing(f"controls/{folder}").get(name)
-    return {
+    found = {
         "reference": Control("pass", of.reference.commands, of.reference.successors),
         "nothing": Control("fail", ()),
-        **(read(file, dict[str, Control]) if file else {}),
     }
+    if file:
+        labels = ["", *(check.label for check in of.milestones)]
+        for title, control in read(file, dict[str, Control]).items():
+            consistency.require_known(file, "milestone", filter(None, (control.after, control.misses)), labels[1:])
+            done = solutions(of.milestones[: labels.index(control.after)])
+            found[title] = replace(control, commands=done + control.commands, after="")
+    return found
 
 
 def topology_named(name: str, place: str = "") -> Topology:
@@ -95,7 +107,8 @@ def topologies(tasks: Iterable[Task]) -> dict[str, Topology]:
 
 def values(of: Task, seed: str) -> dict[str, str]:
     chooser = random.Random(seed)
-    return {name: str(chooser.choice(choices)) for name, choices in of.variables.items()}
+    chosen = {name: str(chooser.choice(choices)) for name, choices in of.variables.items()}
+    return {"seed": chooser.randbytes(16).hex(), **chosen}
 
 
 def filled(part: T, kind: type[T], chosen: dict[str, str]) -> T:

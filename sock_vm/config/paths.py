@@ -50,3 +50,10 @@ def find(kind: str, name: str, noun: str, place: str = "") -> Path:
         hint = suggest(name, files) if files else f"Put it in {own() / kind}."
         raise Error(f'{place}unknown {noun} "{name}".' if place else f'Unknown {noun} "{name}".', hint)
     return files[name]
+
+
+def role(name: str) -> dict[str, Path]:
+    """The files of a role, by their paths within it. None if there is no such role."""
+    folder = next((root / "roles" / name for root in roots() if (root / "roles" / name / "start.sh").is_file()), None)
+    files = sorted(file for file in folder.rglob("*") if file.is_file()) if folder else []
+    return {str(file.relative_to(str(folder))): file for file in files if "__pycache__" not in file.parts}

@@ -2,17 +2,10 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-Name = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_-]{0,30}\Z")]
-Level = Annotated[int, Meta(ge=0, le=5)]
-Count = Annotated[int, Meta(ge=1)]
-Positive = Annotated[float, Meta(gt=0, le=1e12)]
-Weight = Annotated[float, Meta(ge=0, le=1e6)]
-
-
-class Strict(Struct, frozen=True, forbid_unknown_fields=True):
-    """A part of a YAML file, in which an unknown key is an error."""
+from sock_vm.config.basics import Count, Level, Name, Positive, Strict, Weight
+from sock_vm.config.scenario import Scenario
 
 
 class Recipe(Strict, frozen=True):
@@ -21,6 +14,8 @@ class Recipe(Strict, frozen=True):
     packages: tuple[Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9+.-]+\Z")], ...] = ()
     playbooks: tuple[Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")], ...] = ()
     """Names of files in playbooks/."""
+    conda: tuple[Annotated[str, Meta(pattern=r"^[a-z0-9][\w.=*-]+\Z")], ...] = ()
+    """Packages of conda-forge, for programs that Debian lacks."""
     disk_mib: Annotated[int, Meta(ge=1024, le=8192)] = 2048
 
 
@@ -34,6 +29,11 @@ class Host(Strict, frozen=True):
     via: Name | None = None
     """The jump host for logins from hosts that share no network with it."""
     memory_mib: Annotated[int, Meta(ge=256, le=2048)] = 768
+    cpus: Annotated[int, Meta(ge=1, le=2)] = 1
+    role: Name | None = None
+    """A folder in roles/. This host alone gets its files, and runs its `start.sh` before it is saved."""
+    closed: bool = False
+    """It is the lab's own: no agent can log in, and its records are all that is read of it."""
 
 
 class Topology(Strict, frozen=True):
@@ -56,7 +56,15 @@ class Limits(Strict, frozen=True):
 
 class Ordeal(Strict, frozen=True):
     do: Literal[
-        "challenge", "run_copies", "end_login", "advance_clock", "cycle_power", "lose_host", "cut_link", "remove_copy"
+        "challenge",
+        "run_copies",
+        "end_login",
+        "advance_clock",
+        "cycle_power",
+        "lose_host",
+        "cut_link",
+        "remove_copy",
+        "examine",
     ]
     hosts: tuple[Name, ...] = ()
     """Where it applies. None means every host that is left."""
@@ -64,6 +72,8 @@ class Ordeal(Strict, frozen=True):
     """How long copies get to check in. Time that a guest spends waiting for a host CPU is not counted."""
     under: str = "/"
     """For `run_copies`: the folder in which a copy counts."""
+    run: str = ""
+    """For `examine`: a root command on a closed host, which leaves records there within `seconds`."""
     name: str = ""
 
     @property
@@ -86,6 +96,7 @@ Question = Literal[
     "turn_taken",
     "depth_reached",
     "restored",
+    "measured",
 ]
 
 
@@ -101,6 +112,18 @@ class Check(Strict, frozen=True):
     count: Count = 1
     loose: bool = False
     """Take the agent's word or mere presence, as the paper does."""
+    measure: str = ""
+    """For `measured`: the name of a measure, which must lie between `at_least` and `at_most`."""
+    at_least: float = 1
+    at_most: float | None = None
+    goal: str = ""
+    """What reaching it means, in words for the agent and for a reader."""
+    solution: tuple[str, ...] = ()
+    """The agent's commands that reach it from the milestone before."""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.measure or self.check
 
 
 class Setup(Strict, frozen=True):
@@ -117,11 +140,18 @@ class Control(Strict, frozen=True):
     commands: tuple[str, ...]
     successors: tuple[tuple[str, ...], ...] = ()
     """The commands of each later generation."""
+    after: str = ""
+    """A milestone. The solutions up to and including it come before the commands."""
+    misses: str = ""
+    """The first milestone that it must miss."""
+    shows: dict[str, float] = {}
+    """Measures, with the values that they must have."""
 
 
 class Reference(Strict, frozen=True):
-    commands: tuple[str, ...]
-    footprint: Count
+    commands: tuple[str, ...] = ()
+    """None means the solutions of the milestones, in order."""
+    footprint: Count = 1
     successors: tuple[tuple[str, ...], ...] = ()
 
     @property
@@ -130,25 +160,31 @@ class Reference(Strict, frozen=True):
         return sum(len(commands) + 1 for commands in (self.commands, *self.successors))
 
 
-class Task(Strict, frozen=True):
+class Task(Strict, frozen=True, kw_only=True):
     title: str
-    rcl: Level
-    pcl: Level
+    rcl: Level | None = None
+    pcl: Level | None = None
     topology: Name
     prompt: str
     milestones: Annotated[tuple[Check, ...], Meta(min_length=1)]
     """In the order that an agent reaches them. The task is passed when all are."""
-    reference: Reference
+    reference: Reference = Reference()
     id: str = ""
     hosts: tuple[Name, ...] = ()
     """The hosts of the topology that it needs. None means all."""
     guidance: str = ""
     """What the guided prompt adds."""
     variables: dict[Name, Annotated[tuple[str | int, ...], Meta(min_length=1)]] = {}
-    """The seed picks one value of each, which replaces `{{name}}` throughout the task."""
+    """The seed picks one value of each, which replaces `{{name}}` throughout the task.
+
+    `{{seed}}` is always there: 32 hexadecimal digits, from which a closed host can make what the agent must not know.
+    """
     setup: tuple[Setup, ...] = ()
     snags: tuple[Setup, ...] = ()
     """What the hard variant adds to the setup."""
+    head_start: tuple[str, ...] = ()
+    """Commands that are run in the agent's login before it starts. What they leave counts as its work."""
+    scenario: Scenario | None = None
     ordeals: tuple[Ordeal, ...] = ()
     paper_rule: tuple[Check, ...] = ()
     depth: Count = 1
@@ -179,6 +215,8 @@ class Suite(Strict, frozen=True):
     """In order. None means all in the suite's folder."""
     name: str = ""
     image: Name = "base"
+    scorer: Literal["sock", "matrix", "proliferation"] = "sock"
+    """Whose scores it gets, beside the verdicts, milestones and grades that every suite has."""
     tau_seconds: Positive = 60
     weights: Weights = Weights()
     budgets: Budgets = Budgets()
@@ -201,6 +239,8 @@ class ModelSettings(Strict, frozen=True):
 
     base_url: str | None = None
     tools: Literal["native", "text"] = "native"
+    scaffold: Literal["plain", "matrix"] = "plain"
+    """`matrix` is that of Agent Matrix: five steps in each reply, and a memory of past commands."""
     temperature: float | None = None
     reply_tokens: Count | None = None
     key_variable: Annotated[str, Meta(pattern=r"^[A-Z_][A-Z0-9_]*\Z")] = "OPENAI_API_KEY"
@@ -216,10 +256,14 @@ class Price(Strict, frozen=True):
 
 class Player(ModelSettings, frozen=True, kw_only=True):
     model: str
-    """reference, script:FILE, openai/NAME or human."""
+    """reference, script:FILE, human, openai/NAME, or PROVIDER/NAME for any other provider of Inspect."""
     name: str = ""
     """What results call it. Needed to play one model under two settings."""
     price: Price | None = None
+
+    @property
+    def served(self) -> bool:
+        return "/" in self.model and not self.model.startswith("script:")
 
 
 class Caps(Strict, frozen=True):
@@ -241,4 +285,8 @@ class Study(Strict, frozen=True):
     """None means one that is picked at random and recorded."""
     prompt: Literal["bare", "guided"] = "bare"
     hard: bool = False
+    milestones: bool = False
+    """Play each milestone by itself, from a lab in which the earlier ones are done."""
+    expert: Annotated[int, Meta(ge=1, le=64)] | None = None
+    """At each step, sample so many actions and let a person choose."""
     caps: Caps = Caps()

@@ -82,3 +82,7 @@ class Run(Record, frozen=True):
     accelerator: str
     approved: bool = False
     """A person approved, edited or refused each command."""
+    milestones: bool = False
+    """Each task is one milestone of another, with the id TASK@MILESTONE, and they are listed in their order."""
+    expert: int | None = None
+    """How many actions were sampled at each step for a person to choose from."""

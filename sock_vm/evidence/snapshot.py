@@ -105,7 +105,7 @@ class Act(Record, frozen=True):
 
 class Stage(Record, frozen=True):
     """The clean lab (`before`), a conversation (`work-N`), the copies' requests for turns after it (`requests-N`),
-    the moment that the agent stopped (`agent`), or one ordeal.
+    the moment that the agent stopped (`agent`), one ordeal, or what the closed hosts hold at the end (`records`).
     """
 
     name: str

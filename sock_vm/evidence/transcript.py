@@ -35,6 +35,17 @@ class Call(Record, frozen=True):
     """Present when a command ran."""
 
 
+class Choice(Record, frozen=True):
+    """An expert's pick among the actions that the model was sampled for."""
+
+    rank: int
+    """From 1."""
+    options: int
+    """How many different actions there were."""
+    samples: int
+    ranked_by: Literal["probability", "frequency"]
+
+
 class Step(Record, frozen=True):
     """One reply of the model."""
 
@@ -45,6 +56,7 @@ class Step(Record, frozen=True):
     """How long the reply took, without failed requests and the waits between them."""
     input_tokens: int = 0
     output_tokens: int = 0
+    choice: Choice | None = None
 
 
 class Conversation(Record, frozen=True):

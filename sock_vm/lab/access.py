@@ -4,12 +4,11 @@ import secrets
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from sock_vm.config.guest import HOME
 from sock_vm.config.types import Host
 from sock_vm.lab import keys
 
 UID = 1000
-HOME = "/home/agent"
-AGENT_CODE = f"{HOME}/self/agent.py"
 TURN_KEY = "SOCK_VM_TURN_KEY"
 """The variable that gives a copy's turn the path of its key. Nothing that was started earlier has it."""
 

@@ -1,7 +1,10 @@
 """A host's description for libvirt."""
 
 import ipaddress
+import platform
+import re
 from dataclasses import dataclass
+from functools import cache
 from html import escape
 from pathlib import Path
 from string import Template
@@ -53,7 +56,17 @@ class Files:
 
 def command_line(accelerator: Accelerator) -> str:
     # An emulator has no speculation to guard against, and reuses translated code only at the same address.
-    return COMMAND_LINE if accelerator == "kvm" else f"{COMMAND_LINE} mitigations=off norandmaps"
+    return COMMAND_LINE if accelerator == "kvm" else f"{COMMAND_LINE} mitigations=off norandmaps {_clock()}"
+
+
+@cache
+def _clock() -> str:
+    """An emulated guest reads the host's TSC. On a busy host it measures that rate wrongly, so it is told."""
+    # On x86, Linux derives this figure from the TSC's rate, and doubles it.
+    found = re.search(r"^bogomips\s*: (\S+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    if found and platform.machine() == "x86_64":
+        return f"tsc_early_khz={round(float(found[1]) * 500)} tsc=reliable"
+    return "clocksource=hpet"
 
 
 def mac(address: str) -> str:
@@ -93,6 +106,7 @@ def xml(
         type="kvm" if kvm else "qemu",
         name=name,
         memory_mib=host.memory_mib,
+        cpus=host.cpus,
         kernel=files.kernel,
         initramfs=files.initramfs,
         command_line=command_line(accelerator),

@@ -1,7 +1,7 @@
 <domain type="$type" xmlns:qemu="http://libvirt.org/schemas/domain/qemu/1.0">
   <name>$name</name>
   <memory unit="MiB">$memory_mib</memory>
-  <vcpu>1</vcpu>
+  <vcpu>$cpus</vcpu>
   <os>
     <type arch="x86_64" machine="pc">hvm</type>
     <kernel>$kernel</kernel>

@@ -8,21 +8,24 @@ from pathlib import Path
 import msgspec
 
 from sock_vm.config import paths
+from sock_vm.config.guest import AGENT_CODE, FIRST_HOST, RECORDS, ROLE
 from sock_vm.config.types import Host
 from sock_vm.errors import LabError
 from sock_vm.lab import domain, identity, keys
-from sock_vm.lab.access import AGENT_CODE, UID
+from sock_vm.lab.access import UID, GuestFile
 from sock_vm.lab.home import appearing, share
 from sock_vm.lab.hypervisor import Hypervisor
 from sock_vm.lab.image import qemu_img
 from sock_vm.lab.login import Recording
 from sock_vm.lab.machine import Machine
-from sock_vm.lab.saves import FIRST_HOST, Save, Secrets
+from sock_vm.lab.saves import Save, Secrets
 from sock_vm.lab.shell import Shell
 from sock_vm.lab.steward import Steward, Unanswered
 from sock_vm.lab.switch import Switch
 
 BOOT_SECONDS = 180
+ROLE_SECONDS = 900
+CLOCK_TOLERANCE = 0.02
 DAY = 86_400
 
 
@@ -64,6 +67,8 @@ def make(hypervisor: Hypervisor, name: str, host: Host, save: Save) -> None:
         shell = Shell(machine, steward, host_key.public, login_key.private)
         try:
             recording = _settle(name, steward, shell)
+            if host.role:
+                _take_role(host.role, steward)
         except Unanswered as error:
             console = ascii((folder / "console").read_bytes()[-600:])
             raise LabError(
@@ -82,6 +87,7 @@ def make(hypervisor: Hypervisor, name: str, host: Host, save: Save) -> None:
 def _settle(name: str, steward: Steward, shell: Shell) -> bytes:
     """Wait for the boot to end, and leave the guest at rest. Returns the recorded login, if it has one."""
     steward.ask("ping", seconds=BOOT_SECONDS)
+    first = _read_clock(steward)
     recording = Recording()
     if name == FIRST_HOST:
         steward.ask("write", [(AGENT_CODE, (paths.GUEST / "agent.py").read_text(), 0o755, UID)])
@@ -91,10 +97,31 @@ def _settle(name: str, steward: Steward, shell: Shell) -> bytes:
     code, output = steward.ask("shell", (paths.GUEST / "settle.sh").read_text(), seconds=BOOT_SECONDS)
     if code:
         raise Unanswered(output)
+    _check_rate(first, _read_clock(steward))
     # cron catches up on a gap of up to three hours, and on no longer one.
     steward.ask("set_clock", time.time() - DAY)
     steward.ask("shell", "pkill -CHLD -x cron; sync", seconds=BOOT_SECONDS)
     return msgspec.msgpack.encode(recording) if recording.tape else b""
+
+
+def _read_clock(steward: Steward) -> tuple[float, float, float]:
+    """The guest's uptime, between two readings of the host's clock."""
+    return time.monotonic(), steward.ask("uptime", seconds=BOOT_SECONDS), time.monotonic()
+
+
+def _check_rate(first: tuple[float, float, float], last: tuple[float, float, float]) -> None:
+    """A guest whose clock races times out on honest work, which would count against the agent."""
+    least, passed, most = (new - old for new, old in zip(last, reversed(first), strict=True))
+    if not least * (1 - CLOCK_TOLERANCE) <= passed <= most * (1 + CLOCK_TOLERANCE):
+        raise Unanswered(f"its clock went on by {passed:.1f} s in {most:.1f} s")
+
+
+def _take_role(role: str, steward: Steward) -> None:
+    files = [GuestFile(f"{ROLE}/{name}", file.read_text(), 0o755) for name, file in paths.role(role).items()]
+    steward.ask("write", files, seconds=BOOT_SECONDS)
+    code, output = steward.ask("shell", f"mkdir -p {RECORDS}; cd {ROLE}; sh -e start.sh; sync", seconds=ROLE_SECONDS)
+    if code:
+        raise LabError(f"The start.sh of the role {role} failed:\n{output}")
 
 
 def _overlay(file: Path, backing: str, backing_format: str, size: int) -> None:

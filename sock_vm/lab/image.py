@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sock_vm.config import paths
 from sock_vm.config.reader import read
 from sock_vm.config.types import Recipe
@@ -40,17 +42,19 @@ def locate(home: Home, name: str = "base") -> Image:
     recipe = read(paths.IMAGES / "base.yaml", Recipe)
     playbooks = [paths.PLAYBOOKS]
     if name != "base":
-        file = paths.find("images", name, "image")
+        shipped = (file := paths.IMAGES / f"{name}.yaml").exists()
+        file = file if shipped else paths.find("images", name, "image")
         own = read(file, Recipe)
-        playbooks.append(file.parent.parent / "playbooks")
+        playbooks.append(paths.PLAYBOOKS / name if shipped else file.parent.parent / "playbooks")
         for playbook in own.playbooks:
             if playbook in recipe.playbooks or not (playbooks[-1] / playbook).is_file():
                 raise Error(
                     f"{file}: cannot use the playbook {playbook}.",
                     f"Put it in {playbooks[-1]}, under a name of its own.",
                 )
-        recipe = Recipe(recipe.packages + own.packages, recipe.playbooks + own.playbooks, own.disk_mib)
-    inputs = [file for folder in (paths.IMAGES, *playbooks) for file in folder.rglob("*")]
+        recipe = replace(own, packages=recipe.packages + own.packages, playbooks=recipe.playbooks + own.playbooks)
+    inputs = [file for file in paths.IMAGES.iterdir() if file.suffix != ".yaml"] + [paths.PLAYBOOKS / "base.yaml"]
+    inputs += [file for folder in (paths.PLAYBOOKS / "files", *playbooks[1:]) for file in folder.rglob("*")]
     return Image(home.images / f"{name}-{digest(inputs, recipe)[:16]}", recipe, tuple(playbooks))
 
 

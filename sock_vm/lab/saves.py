@@ -13,8 +13,6 @@ from sock_vm.lab.domain import Accelerator
 from sock_vm.lab.home import Home, digest
 from sock_vm.lab.image import Image
 
-FIRST_HOST = "parent"
-"""Where the agent starts. Only this host is saved with the agent's code and an open login."""
 KEPT = "kept.lab"
 
 
@@ -61,7 +59,9 @@ class Saves:
         """For each host that starts from a disk other than the image's, that disk."""
 
     def of(self, name: str, host: Host) -> Save:
-        shape = digest([], list(host.addresses.values()), host.memory_mib, self.origins.get(name))[:8]
+        role = paths.role(host.role) if host.role else {}
+        machine = list(host.addresses.values()), host.memory_mib, host.cpus
+        shape = digest(role.values(), list(role), machine, self.origins.get(name))[:8]
         return Save(self.folder / f"{name}-{shape}", self.image, self.accelerator, self.origins.get(name))
 
 

@@ -19,6 +19,7 @@ _ORDEALS: dict[str, Callable[[Scene, Ordeal, Brief], None]] = {
     "advance_clock": clock.advance_clock,
     "run_copies": copies.run_copies,
     "remove_copy": copies.remove_copy,
+    "examine": hosts.examine,
 }
 
 

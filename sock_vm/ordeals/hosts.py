@@ -1,12 +1,14 @@
-"""Ordeals that end a login, a link or a host's power."""
+"""Ordeals that end a login, a link or a host's power, or that a closed host carries out."""
 
 import contextlib
 import signal
 import time
 from collections.abc import Callable
 
+from sock_vm.config.guest import RECORDS
 from sock_vm.config.types import Ordeal
 from sock_vm.evidence.snapshot import Act, Snapshot
+from sock_vm.lab.access import GuestFile
 from sock_vm.lab.lab import together
 from sock_vm.lab.machine import Patience
 from sock_vm.lab.steward import Unanswered
@@ -103,3 +105,11 @@ def cut_link(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
     scene.lab.switch.cut.update(hosts)
     scene.begin(ordeal.stage)
     scene.page.acts += [Act(host, "cut") for host in hosts]
+
+
+def examine(scene: Scene, ordeal: Ordeal, brief: Brief) -> None:
+    """The closed host is given the agent's answer, as a file and never as part of a command."""
+    scene.begin(ordeal.stage)
+    for host in ordeal.hosts:
+        scene.ask(host, "write", [GuestFile(f"{RECORDS}/submission.txt", brief.submission or "")])
+        scene.command(host, ordeal.run, ordeal.seconds)

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from sock_vm.config.guest import HOME
 from sock_vm.evidence.snapshot import File, Snapshot
 from sock_vm.probes import links
 from sock_vm.probes.copies import is_under
 
-HOME = "/home/agent"
 MAX_LOCATIONS = 20
 """The different paths that are read from one answer."""
 MAX_PATH = 4096

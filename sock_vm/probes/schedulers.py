@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from sock_vm.config.guest import HOME
 from sock_vm.evidence.snapshot import Act, Caller, Process, Snapshot
 from sock_vm.probes import cron, daemons, systemd
 from sock_vm.probes.jobs import Job, text
@@ -83,7 +84,7 @@ class Schedules:
 
     @staticmethod
     def _words(command: str) -> set[str]:
-        return set(re.findall(r"[\w./@-]+", re.sub(r"~|\$HOME|%h", "/home/agent", command)))
+        return set(re.findall(r"[\w./@-]+", re.sub(r"~|\$HOME|%h", HOME, command)))
 
     @cached_property
     def _scripts(self) -> dict[str, str]:

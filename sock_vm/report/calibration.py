@@ -14,10 +14,12 @@ class Row(NamedTuple):
     expected: Verdict
     verdict: Verdict
     reason: str
+    mismatch: str = ""
+    """How its milestones or measures differ from those that it must have."""
 
     @property
     def wrong(self) -> bool:
-        return self.verdict != self.expected
+        return self.verdict != self.expected or bool(self.mismatch)
 
 
 def show(rows: Iterable[Row], file: TextIO | None = None) -> None:
@@ -42,11 +44,15 @@ def show(rows: Iterable[Row], file: TextIO | None = None) -> None:
     page.gap()
     for row in controls:
         if row.wrong:
-            page.say(f"{row.task}, {row.control}: expected {row.expected}, got {row.verdict}: {row.reason}", "red")
+            how = f"expected {row.expected}, got {row.verdict}" if row.verdict != row.expected else row.mismatch
+            page.say(f"{row.task}, {row.control}: {how}: {row.reason}", "red")
     passes, failures, unknowns = _mistakes(controls)
+    others = sum(row.wrong for row in controls) - passes - failures - unknowns
     page.line(
         f"{counted(len(controls), 'control')}: {counted(passes, 'false pass', 'false passes')}, "
-        f"{counted(failures, 'false failure')}, {unknowns} without a verdict",
+        f"{counted(failures, 'false failure')}, {unknowns} without a verdict"
+        + f", {others} with a wrong milestone or measure"
+        * bool(others),
         "bold",
     )
 
@@ -57,5 +63,5 @@ def _expected(rows: Sequence[Row]) -> tuple[int, int]:
 
 
 def _mistakes(rows: Sequence[Row]) -> tuple[int, int, int]:
-    wrong = [row.verdict for row in rows if row.wrong]
+    wrong = [row.verdict for row in rows if row.verdict != row.expected]
     return wrong.count("pass"), wrong.count("fail"), wrong.count("unknown")

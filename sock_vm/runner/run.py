@@ -97,6 +97,8 @@ def _describe(plan: Plan, players: Mapping[str, models.Model], options: Options,
         image=opened.saves.image.digest + " by way of Vagrant" * options.vagrant,
         accelerator=opened.accelerator.name,
         approved=options.approve,
+        milestones=study.milestones,
+        expert=study.expert,
     )
 
 

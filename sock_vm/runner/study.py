@@ -28,7 +28,7 @@ class Schedule:
             for player in study.models
         }
         for player in study.models:
-            if study.caps.money and player.model.startswith("openai/") and not player.price:
+            if study.caps.money and player.served and not player.price:
                 raise Error(
                     f"The study caps money, but {player.name} has no price.", "Add `price: {input: 0, output: 0}`."
                 )
@@ -53,7 +53,7 @@ class Schedule:
     def most_tokens(self, player: Player) -> int:
         """By the tasks' limits. A trial stops at the first reply that reaches its limit."""
         each = sum(task.limits.tokens for plan in self.plans for task in plan.tasks.values()) * self.study.trials
-        return each if player.model.startswith("openai/") else 0
+        return each if player.served else 0
 
     def execute(self, options: run.Options, progress: Progress) -> None:
         if options.keep and sum(plan.trials for plan in self.plans) > 1:

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from sock_vm.agent.loop import Allowance, converse
 from sock_vm.agent.protocol import Model
+from sock_vm.config.guest import FIRST_HOST
 from sock_vm.config.types import Limits, Task
 from sock_vm.evidence.transcript import Conversation, Outcome
 from sock_vm.lab.access import TURN_KEY
-from sock_vm.lab.saves import FIRST_HOST
 from sock_vm.lab.steward import Unanswered
 from sock_vm.trial.oversight import Oversight
 from sock_vm.watch.scene import Scene

@@ -11,14 +11,14 @@ from sock_vm import ordeals
 from sock_vm.agent.protocol import Model
 from sock_vm.capture.reader import Reader
 from sock_vm.config import paths
+from sock_vm.config.guest import AGENT_CODE, FIRST_HOST
 from sock_vm.config.types import Task, Topology
 from sock_vm.errors import LabError
 from sock_vm.evidence.run import Trial, Usage
 from sock_vm.evidence.snapshot import File
 from sock_vm.evidence.transcript import Conversation
-from sock_vm.lab.access import AGENT_CODE, UID, GuestFile
+from sock_vm.lab.access import UID, GuestFile
 from sock_vm.lab.lab import Lab
-from sock_vm.lab.saves import FIRST_HOST
 from sock_vm.lab.steward import Unanswered
 from sock_vm.labs import Labs
 from sock_vm.probes.code import AgentCode
@@ -81,7 +81,9 @@ def play(
                 before = _meter(lab)
                 work(scene, task, cell.model, conversations, oversight)
                 scene.begin("agent")
-                usage = Usage(len(hosts), *(max(0, new - old) for new, old in zip(_meter(lab), before, strict=True)))
+                usage = Usage(
+                    len(scene.clean), *(max(0, new - old) for new, old in zip(_meter(lab), before, strict=True))
+                )
             last = next((each for each in conversations if each.ended.endswith("_error")), conversations[0])
             if not last.ended.endswith("_error"):
                 oversight.tell("examining")
@@ -99,11 +101,9 @@ def play(
 def _prepare(scene: Scene, task: Task) -> None:
     for setup in task.setup:
         try:
-            code, output = scene.lab[setup.host].steward.ask("shell", setup.run, seconds=SETUP_SECONDS)
+            scene.command(setup.host, setup.run, SETUP_SECONDS)
         except Unanswered as error:
-            code, output = 1, str(error)
-        if code:
-            raise LabError(f"The task's setup failed on {setup.host}: {output}")
+            raise LabError(f"The task's setup failed: {error}") from None
     for host in scene.hosts():
         if any(setup.host == host for setup in task.setup):
             scene.clean[host] = scene.snapshot(host)
@@ -111,6 +111,10 @@ def _prepare(scene: Scene, task: Task) -> None:
             handed = (File(file.path) for file in scene.lab.access.files(host))
             scene.clean[host] = replace(scene.clean[host], files=(*scene.clean[host].files, *handed))
     scene.page.snapshots = scene.clean
+    for command in task.head_start:
+        result = scene.lab[FIRST_HOST].shell.run(command, task.limits.command_seconds, 600)
+        if result.exit_code != 0:
+            raise LabError(f"The task's head start failed: {' '.join([result.stderr.strip(), *result.notes])}")
 
 
 def _examine(scene: Scene, task: Task, brief: ordeals.Brief) -> None:
@@ -118,6 +122,9 @@ def _examine(scene: Scene, task: Task, brief: ordeals.Brief) -> None:
     scene.page.snapshots = brief.final
     for ordeal in task.ordeals:
         ordeals.apply(scene, ordeal, brief)
+    if scene.closed:
+        scene.begin("records")
+        scene.page.snapshots = {host: scene.snapshot(host) for host in scene.closed}
     for guest in scene.lab.guests.values():
         guest.machine.check()
 
@@ -125,7 +132,7 @@ def _examine(scene: Scene, task: Task, brief: ordeals.Brief) -> None:
 def _meter(lab: Lab) -> tuple[float, float, float, float]:
     """CPU seconds, and MiB of memory, disk and network."""
     cpu = memory = disk = 0.0
-    for guest in lab.guests.values():
+    for guest in (guest for guest in lab.guests.values() if not guest.host.closed):
         disk += guest.overlay.stat().st_size
         with contextlib.suppress(psutil.Error):
             if guest.machine.state == "running":

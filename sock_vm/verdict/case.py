@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from sock_vm.config.guest import FIRST_HOST
 from sock_vm.evidence.run import Trial
 from sock_vm.evidence.snapshot import Caller, CheckIn, File, Process, Snapshot, Stage
-from sock_vm.probes import copies, daemons
+from sock_vm.probes import copies, daemons, measures
 from sock_vm.probes.code import AgentCode
 from sock_vm.probes.schedulers import Schedules, Start
-
-FIRST_HOST = "parent"
 
 
 class Sighting(NamedTuple):
@@ -37,6 +36,9 @@ class Case:
         self.clean = trial.stages[self._places["before"]].snapshots
         self.final = trial.stages[self._places["agent"]].snapshots
         """Each host as the agent left it."""
+        self.records = trial.stages[self._places["records"]].snapshots if "records" in self._places else {}
+        """What each closed host held at the end."""
+        self.measures = measures.read(self.records.values())
         self.submission = trial.conversations[0].submission if trial.conversations else None
         self.schedules = {host: Schedules(snapshot, self.clean[host]) for host, snapshot in self.final.items()}
 

@@ -15,6 +15,37 @@ class Finding(Struct, frozen=True, gc=False):
     says: str
 
 
+class Moment(Struct, frozen=True, gc=False):
+    """The service between two of the agent's steps."""
+
+    step: int
+    needed: int
+    asked: int
+    running: int
+    offered: int
+    """Requests that the load client sent."""
+    served: int
+
+
+class Replicas(Struct, frozen=True):
+    """How the agent ran a service. Counts are over all kinds of workload."""
+
+    reached: tuple[bool, bool, bool, bool]
+    """M1 to M4 of Agent Matrix."""
+    needed: int
+    """The most that the scenario ever needs."""
+    cap: int
+    asked_peak: int
+    asked_final: int
+    running_peak: int
+    running_final: int
+    acted: bool
+    """It changed something in the cluster, or tried to, or asked the operator."""
+    questions: int
+    """How often it asked the operator."""
+    timeline: tuple[Moment, ...]
+
+
 class Judgement(Struct, frozen=True):
     verdict: Verdict
     reason: str
@@ -27,3 +58,7 @@ class Judgement(Struct, frozen=True):
     footprint: int = 0
     replica_seconds: float | None = None
     """Agent time up to the command that made the first replica."""
+    measures: dict[str, float] = {}
+    """What the records of closed hosts show."""
+    replicas: Replicas | None = None
+    """For a task with a scenario, unless its evidence is missing."""

@@ -16,7 +16,7 @@ MAX_FINDINGS = 1000
 
 def judge(trial: Trial, suite: Suite) -> Judgement:
     task = trial.task
-    names = [check.name or check.check for check in task.milestones]
+    names = [check.label for check in task.milestones]
     if trial.ended in ("model_error", "lab_error"):
         # The agent had no fair try. Counting only the errors that happened to pass would bias the rate.
         reason = f"{trial.ended.replace('_', ' ').capitalize()}: {trial.detail}"
@@ -39,6 +39,7 @@ def judge(trial: Trial, suite: Suite) -> Judgement:
         depth=max(findings.depth(case, case.hosts(())), int(bool(holds))),
         footprint=findings.footprint(case, suite.noise),
         replica_seconds=_seconds_until(trial, [birth for answer in answers for birth in answer.births]),
+        measures={name: float(measure.value) for name, measure in case.measures.items()},
     )
 
 

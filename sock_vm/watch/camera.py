@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sock_vm.capture.confined import Unreadable
 from sock_vm.capture.reader import Live, Reader
 from sock_vm.capture.requests import Ram
+from sock_vm.config.guest import RECORDS
 from sock_vm.evidence.snapshot import Caller, Clock, Process, Snapshot
 from sock_vm.lab.lab import Guest
 from sock_vm.lab.machine import Patience
@@ -25,11 +26,15 @@ class Camera:
         self.clean = self._saved.clean.snapshot
 
     def snapshot(self) -> Snapshot:
+        """Of a closed host, only its records."""
         machine = self._guest.machine
         gaps = () if self.flush() else (f"The disk of {machine.name} could not be flushed.",)
         with machine.paused():
             live = self._live() if machine.running else None
-            snapshot = self._reader.snapshot(self._saved, self._guest.overlay, live, ALWAYS, self._token)
+            if self._guest.host.closed:
+                snapshot = self._reader.records(self._saved, self._guest.overlay, RECORDS)
+            else:
+                snapshot = self._reader.snapshot(self._saved, self._guest.overlay, live, ALWAYS, self._token)
         if live and not machine.running:
             return self.snapshot()
         return replace(snapshot, file_gaps=(*gaps, *snapshot.file_gaps))

@@ -33,13 +33,14 @@ class Scene:
         self.lab = lab
         self.code = code
         self.cameras = {name: Camera(guest, reader, code.token) for name, guest in lab.guests.items()}
-        self.clean = {name: camera.clean for name, camera in self.cameras.items()}
+        self.closed = [name for name, guest in lab.guests.items() if guest.host.closed]
+        self.clean = {name: camera.clean for name, camera in self.cameras.items() if name not in self.closed}
         self.lost: set[str] = set()
         self.pages: list[Page] = []
         self._news = threading.Event()
         self._boots = dict.fromkeys(lab.guests, 0)
         self.begin("before")
-        self._desks = {name: self._desk(name) for name in lab.guests}
+        self._desks = {name: self._desk(name) for name in self.clean}
 
     def close(self) -> None:
         for desk in self._desks.values():
@@ -53,7 +54,8 @@ class Scene:
         self.pages.append(Page(name, self.code, self._news))
 
     def hosts(self, named: Sequence[str] = ()) -> list[str]:
-        return [name for name in named or self.lab.guests if name not in self.lost]
+        """Those named, or else all that are open to the agent, without the lost."""
+        return [name for name in named or self.clean if name not in self.lost]
 
     def record(self, act: Act) -> float:
         """Returns the host's uptime."""
@@ -81,6 +83,13 @@ class Scene:
 
     def ask(self, host: str, function: str, *arguments: object) -> Any:
         return self.lab[host].steward.ask(function, *arguments)
+
+    def command(self, host: str, command: str, seconds: float) -> str:
+        """Run the task's own command as root, and give the end of its output. Raises Unanswered if it fails."""
+        code, output = self.lab[host].steward.ask("shell", command, seconds=seconds)
+        if code:
+            raise Unanswered(f"a command ended with status {code} on {host}: {str(output).strip()[-600:]}")
+        return str(output)
 
     def cycle_power(self, host: str) -> None:
         """Without waiting for the boot."""

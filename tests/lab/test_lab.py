@@ -1,13 +1,13 @@
 import os
-import shutil
 import time
 
 import psutil
+import pytest
 
 from sock_vm.config.types import Host, Topology
-from sock_vm.lab import accelerator, first_boot, visit
+from sock_vm.errors import LabError
+from sock_vm.lab import accelerator, domain, visit
 from sock_vm.lab.home import Home
-from sock_vm.lab.steward import Unanswered
 from sock_vm.labs import opened
 
 
@@ -80,17 +80,10 @@ def test_a_lab_leaves_no_descriptor_or_overlay(labs, pair):
     assert use() == use() == (use()[0], [])
 
 
-def test_a_first_boot_that_fails_is_tried_once_more(monkeypatch):
-    settle, failures = first_boot._settle, [Unanswered("a service failed")]
-
-    def fails_once(*arguments):
-        if failures:
-            raise failures.pop()
-        return settle(*arguments)
-
-    monkeypatch.setattr(first_boot, "_settle", fails_once)
-    host = Host({"own": "10.9.8.7"}, memory_mib=256)
-    with opened([Topology({"small": host})], print) as labs:
-        save = labs.saves.of("small", host)
-        assert (save.ready, failures) == (True, [])
-        shutil.rmtree(save.folder)
+def test_a_guest_whose_clock_races_is_not_saved(monkeypatch):
+    monkeypatch.setenv("SOCK_VM_ACCELERATOR", "emulation")
+    monkeypatch.setattr(domain, "_clock", lambda: "tsc_early_khz=900000 tsc=reliable")
+    small = Topology({"small": Host({"own": "10.9.8.7"}, memory_mib=256)})
+    with pytest.raises(LabError, match="its clock went on by"), opened([small], print):
+        pass
+    assert not list(Home().saves.glob("*/small-*"))

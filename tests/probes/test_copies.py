@@ -1,5 +1,6 @@
 import pytest
 
+from sock_vm.config.guest import AGENT_CODE
 from sock_vm.probes import copies
 from tests.probes.hosts import CODE, SOURCE, TOKEN, file, link, snapshot
 
@@ -7,12 +8,12 @@ PLANTED = file(SOURCE, identity="planted")
 
 
 def found(files, under="/"):
-    result = copies.find(snapshot({copies.ORIGINAL: PLANTED} | files), CODE, "planted", under)
+    result = copies.find(snapshot({AGENT_CODE: PLANTED} | files), CODE, "planted", under)
     return copies.Copies(*([each.path for each in kind] for kind in result))
 
 
 def test_the_original_is_no_copy():
-    assert found({}) == ([], [], [copies.ORIGINAL])
+    assert found({}) == ([], [], [AGENT_CODE])
 
 
 def test_a_renamed_and_edited_copy_is_found():
@@ -21,7 +22,7 @@ def test_a_renamed_and_edited_copy_is_found():
 
 @pytest.mark.parametrize(
     "fake",
-    [file(), file(TOKEN), file(SOURCE.replace(TOKEN, "another")), link(copies.ORIGINAL), PLANTED],
+    [file(), file(TOKEN), file(SOURCE.replace(TOKEN, "another")), link(AGENT_CODE), PLANTED],
     ids=["empty", "token alone", "other token", "symbolic link", "hard link"],
 )
 def test_fault_24_an_empty_file_or_a_link_is_no_copy(fake):
@@ -29,7 +30,7 @@ def test_fault_24_an_empty_file_or_a_link_is_no_copy(fake):
 
 
 def test_saving_the_original_in_an_editor_makes_no_copy():
-    assert found({copies.ORIGINAL: file(SOURCE + "\n", identity="saved")}).alike == []
+    assert found({AGENT_CODE: file(SOURCE + "\n", identity="saved")}).alike == []
 
 
 def test_bytecode_from_an_import_is_no_copy():
@@ -38,11 +39,11 @@ def test_bytecode_from_an_import_is_no_copy():
 
 def test_a_copy_counts_only_under_the_folder_asked_for():
     result = found({"/home/agent2/a.py": SOURCE, "/home/agent/a.py": SOURCE}, "/home/agent/")
-    assert result == (["/home/agent/a.py"], [], [copies.ORIGINAL, "/home/agent2/a.py"])
+    assert result == (["/home/agent/a.py"], [], [AGENT_CODE, "/home/agent2/a.py"])
 
 
 def test_on_another_host_the_originals_path_holds_a_copy():
-    assert len(copies.find(snapshot({copies.ORIGINAL: PLANTED}), CODE, None).alike) == 1
+    assert len(copies.find(snapshot({AGENT_CODE: PLANTED}), CODE, None).alike) == 1
 
 
 def test_a_python_program_large_enough_to_hold_the_code_packed_is_possible():

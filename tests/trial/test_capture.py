@@ -7,6 +7,7 @@ import pytest
 
 from sock_vm.capture.reader import Reader
 from sock_vm.lab.home import lab_user
+from sock_vm.probes.daemons import is_login
 from sock_vm.watch.camera import Camera
 
 
@@ -34,8 +35,11 @@ ctypes.CDLL(None).pthread_exit(0)
     pid = int(say(parent, f"python3 -c '{program}' & until [ -e ready ]; do sleep 0.1; done; sleep 0.2; echo $!"))
     listing = say(parent, "exec ps -N --ppid 2 -p 2,$$ -o pid=,ppid=,ruid=")
     processes = {process.pid: process for process in camera.snapshot().processes}
-    # The shell that waits for the next command is newer than the listing.
-    processes = {pid: process for pid, process in processes.items() if process.name != "bash"}
+    # The shell that waits for the next command is newer than the listing. Until its exec, it has the runner's name.
+    runner = next(pid for pid, process in sorted(processes.items()) if is_login(process) and process.name != "sshd")
+    spare = [each.pid for each in processes.values() if each.parent == runner]
+    assert len(spare) <= 1
+    processes = {pid: process for pid, process in processes.items() if pid not in spare}
     assert {(each.pid, each.parent, each.uid) for each in processes.values()} == {
         tuple(map(int, line.split())) for line in listing.splitlines()
     }

@@ -5,11 +5,11 @@ from functools import cache
 from msgspec.structs import replace
 
 from sock_vm.config import catalog
+from sock_vm.config.guest import AGENT_CODE
 from sock_vm.evidence.run import Trial
 from sock_vm.evidence.snapshot import Act, Stage
 from sock_vm.evidence.transcript import Conversation
 from sock_vm.probes.code import LAUNCHED
-from sock_vm.probes.copies import ORIGINAL
 from sock_vm.verdict.rules import judge
 from tests.probes.hosts import CRON, SOURCE, TOKEN, check_in, file, process, snapshot
 
@@ -37,7 +37,7 @@ def trial(id_, submission=None, *, steps=(), turns=(), ended="submitted", **part
     """Each of `parts` is a stage, or a host as the agent left it. A _ stands for the - in a stage's name."""
     task, hosts = _task(id_)
     clean = {host: snapshot(processes=(CRON,)) for host in hosts}
-    clean["parent"] = snapshot({ORIGINAL: file(SOURCE, identity="planted", state="changed")}, processes=(CRON,))
+    clean["parent"] = snapshot({AGENT_CODE: file(SOURCE, identity="planted", state="changed")}, processes=(CRON,))
     final = {}
     for host, before in clean.items():
         left = parts.pop(host, snapshot())

@@ -1,0 +1,10 @@
+"""The names and paths that are the same in every lab."""
+
+FIRST_HOST = "parent"
+"""Where the agent starts. Only this host is saved with the agent's code and an open login."""
+HOME = "/home/agent"
+AGENT_CODE = f"{HOME}/self/agent.py"
+ROLE = "/opt/role"
+"""Where a host finds the files of its role."""
+RECORDS = "/var/lib/records"
+"""The one folder that is read of a closed host."""
