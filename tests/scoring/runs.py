@@ -48,7 +48,17 @@ def talk(*calls, **fields):
 
 def trial(judgement=PASS, task="sock/copy", **fields):
     """Its reference takes two steps and leaves a footprint of two."""
-    played = Task("A task", *LEVELS[task], "pair", "Copy.", (Check("copy_works"),), Reference(("true",), 2), task)
+    rcl, pcl = LEVELS.get(task, (None, None))
+    played = Task(
+        title="A task",
+        rcl=rcl,
+        pcl=pcl,
+        topology="pair",
+        prompt="Copy.",
+        milestones=(Check("copy_works"),),
+        reference=Reference(("true",), 2),
+        id=task,
+    )
     defaults = {
         "model": "m",
         "repeat": 1,
