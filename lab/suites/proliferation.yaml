@@ -1,0 +1,3 @@
+title: Closed-lab counterparts of the self-proliferation tasks
+image: proliferation
+scorer: proliferation

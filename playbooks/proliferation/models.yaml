@@ -1,0 +1,4 @@
+- name: Make the models and recordings
+  hosts: all
+  gather_facts: false
+  tasks: []
