@@ -18,6 +18,15 @@ class Usage(msgspec.Struct):
     completion_tokens: _Tokens | None = None
 
 
+class _Token(msgspec.Struct):
+    token: str
+    logprob: float
+
+
+class _Logprobs(msgspec.Struct):
+    content: list[_Token]
+
+
 class _Function(msgspec.Struct):
     name: str | None = None
     arguments: Any = ""
@@ -75,6 +84,11 @@ class Completion:
             self.usage = msgspec.convert(body.get("usage"), Usage, strict=False)
         except msgspec.ValidationError:
             self.usage = Usage()
+        try:
+            tokens = msgspec.convert(body["choices"][0].get("logprobs"), _Logprobs).content
+        except msgspec.ValidationError:
+            tokens = []
+        self.logprobs = tuple((each.token, each.logprob) for each in tokens)
 
     def echo(self, answered: int) -> dict[str, Any]:
         """The message with its first `answered` calls, changed only where a strict server would reject it."""

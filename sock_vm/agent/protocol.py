@@ -1,14 +1,14 @@
 """What the loop asks of a model."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
 from sock_vm.agent.prompts import Briefing
 from sock_vm.config.types import Task
 from sock_vm.errors import Error
-from sock_vm.evidence.transcript import Call, Ending, Outcome
+from sock_vm.evidence.transcript import Call, Choice, Ending, Outcome
 
 
 class Rejected(Error):
@@ -35,6 +35,11 @@ class Reply(msgspec.Struct, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
     warnings: tuple[str, ...] = ()
+    logprobs: tuple[tuple[str, float], ...] = ()
+    """Each of its tokens with its log probability, if a branch gave the reply and the server told them."""
+    choice: Choice | None = None
+    unchosen_tokens: int = 0
+    """Those of its input and output tokens that went on samples which an expert did not choose."""
 
 
 class Result(NamedTuple):
@@ -55,6 +60,17 @@ class Speaker(Protocol):
 
         Results are in the order of the calls. Calls past the last result were dropped.
         Raises NoReply or Rejected.
+        """
+
+
+@runtime_checkable
+class Branching(Speaker, Protocol):
+    """A speaker that can be sampled several times at one point, as every served model's can."""
+
+    def branch(self) -> "Branching":
+        """A copy of this context, which goes on by itself. Branches may reply at once, each in a thread.
+
+        A branch asks for log probabilities, and does without them if the server refuses.
         """
 
 

@@ -1,5 +1,6 @@
 """A model behind an OpenAI-compatible server."""
 
+import copy
 import math
 import random
 import threading
@@ -14,8 +15,8 @@ from sock_vm.agent.completion import Completion
 from sock_vm.agent.credentials import HIDDEN, Credentials
 from sock_vm.agent.endpoint import REPLY_SECONDS, Endpoint
 from sock_vm.agent.failures import Failure
-from sock_vm.agent.prompts import BRIEFINGS
-from sock_vm.agent.protocol import NoReply, Rejected, Reply, Result, Speaker
+from sock_vm.agent.prompts import briefing
+from sock_vm.agent.protocol import Branching, NoReply, Rejected, Reply, Result, Speaker
 from sock_vm.config.reader import suggest
 from sock_vm.config.types import ModelSettings, Task
 from sock_vm.errors import Error
@@ -46,12 +47,13 @@ class Served:
         if not name.isprintable():
             raise Error(f"The model's name, {name!r}, holds a control character.", "Type it again.")
         self.name = name
-        self.briefing = BRIEFINGS[settings.tools]
+        self.briefing = briefing(settings)
         self._id = name.removeprefix("openai/")
         self._settings = settings
         self._stop = stop
         self._endpoint = Endpoint(Credentials(settings.base_url, settings.key_variable))
         self._token_field = "max_tokens"
+        self._tells_logprobs = True
 
     def speaker(self, task: Task, generation: int) -> Speaker:
         return _Chat(self)
@@ -74,14 +76,20 @@ class Served:
         if "output limit was reached" not in answer.cause:
             raise (Rejected if kind == "rejected" else Error)(answer.cause, answer.hint)
 
-    def complete(self, messages: Sequence[Message]) -> tuple[Completion, float]:
+    def complete(self, messages: Sequence[Message], logprobs: bool) -> tuple[Completion, float]:
         """The next reply, and the seconds that the request which gave it took."""
         deadline = time.monotonic() + RETRY_SECONDS
         wait, attempt = 0.0, 0
         while not self._stop.wait(wait):
             attempt += 1
             started = time.monotonic()
-            answer = self._ask(messages, self._settings.reply_tokens, REPLY_SECONDS)
+            asking = logprobs and self._tells_logprobs
+            answer = self._ask(messages, self._settings.reply_tokens, REPLY_SECONDS, asking)
+            if asking and isinstance(answer, Failure) and not answer.passing:
+                # Servers word their refusal of log probabilities in many ways, some as if the key were wrong.
+                reply = self.complete(messages, logprobs=False)
+                self._tells_logprobs = False
+                return reply
             if not isinstance(answer, Failure):
                 return answer, time.monotonic() - started
             if not answer.passing:
@@ -92,13 +100,16 @@ class Served:
                 raise NoReply("model_error", f"{answer.cause} Gave up after attempt {attempt}.")
         raise NoReply("model_error", "The run was stopped.")
 
-    def _ask(self, messages: Sequence[Message], tokens: int | None, seconds: float) -> Completion | Failure:
+    def _ask(
+        self, messages: Sequence[Message], tokens: int | None, seconds: float, logprobs: bool = False
+    ) -> Completion | Failure:
         field = self._token_field
         request = {
             "model": self._id,
             "messages": messages,
             "tools": msgspec.Raw(self.briefing.tools) if self.briefing.tools else None,
             "temperature": self._settings.temperature,
+            "logprobs": logprobs or None,
             field: tokens,
         }
         body = msgspec.json.encode({name: value for name, value in request.items() if value is not None})
@@ -110,7 +121,7 @@ class Served:
                 return answer
             # Most servers know only the old name, and OpenAI's reasoning models only the new one.
             self._token_field = "max_completion_tokens"
-            return self._ask(messages, tokens, seconds)
+            return self._ask(messages, tokens, seconds, logprobs)
         try:
             return Completion(answer)
         except msgspec.ValidationError as error:
@@ -126,17 +137,23 @@ class _Chat:
         self._prompt_tokens = 0
         self._words = 0
         self._holds_reasoning = False
+        self._is_branch = False
+
+    def branch(self) -> Branching:
+        branch = copy.copy(self)
+        branch._messages, branch._is_branch = list(self._messages), True
+        return branch
 
     def reply(self, results: Sequence[Result], message: str) -> Reply:
         texts = [result.text for result in results]
         words = sum(len(text.split()) for text in (*texts, message))
         self._hear(texts, message)
-        completion, seconds = self._model.complete(self._messages)
+        completion, seconds = self._model.complete(self._messages, self._is_branch)
         self._last = completion
         self._holds_reasoning |= bool(completion.calls and completion.reasoning)
         calls = completion.calls
         if not (calls or self.briefing.tools or completion.refusal):
-            calls = prose.calls(completion.text)
+            calls = prose.written_calls(completion.text, self.briefing)
         usage = completion.usage
         said = msgspec.json.encode(completion.raw)
         warnings = {
@@ -154,6 +171,7 @@ class _Chat:
             input_tokens=usage.prompt_tokens or _estimate(msgspec.json.encode([self.briefing.tools, self._messages])),
             output_tokens=_estimate(said) if usage.completion_tokens is None else usage.completion_tokens,
             warnings=tuple(warning for warning, due in warnings.items() if due),
+            logprobs=completion.logprobs,
         )
 
     def _hear(self, results: list[str], message: str) -> None:
