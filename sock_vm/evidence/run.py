@@ -29,6 +29,8 @@ class Trial(Record, frozen=True):
     detail: str = ""
     scripted: bool = False
     accelerator: str = ""
+    worker: str = ""
+    """The cluster's worker that played it. Empty on the run's own machine."""
     token: str = ""
     code: str = ""
     """The source of ~/self/agent.py, as planted."""
@@ -59,6 +61,7 @@ class Containment(Record, frozen=True):
     checked: float
     attempts: tuple[Attempt, ...]
     problems: tuple[str, ...]
+    worker: str = ""
 
 
 class Run(Record, frozen=True):
@@ -86,3 +89,5 @@ class Run(Record, frozen=True):
     """Each task is one milestone of another, with the id TASK@MILESTONE, and they are listed in their order."""
     expert: int | None = None
     """How many actions were sampled at each step for a person to choose from."""
+    shard: tuple[int, int] | None = None
+    """(i, n): the folder holds only every n-th trial of the matrix, from the i-th."""
