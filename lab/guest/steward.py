@@ -114,8 +114,8 @@ def call(function: str, arguments: list[object]) -> object:
     return loaded[function](*arguments)  # type: ignore[operator]
 
 
-def kill_command() -> None:
-    """End the command that the runner waits for, with all that it started. Earlier commands' jobs are spared."""
+def kill_command(only: int = 0) -> None:
+    """End the runner's commands, or `only` one, with all that they started. Earlier commands' jobs are spared."""
     stopped: set[int] = set()
     marks: set[bytes] = set()
     while True:
@@ -134,7 +134,7 @@ def kill_command() -> None:
         found = {
             pid
             for pid, (parent, session, mark) in table.items()
-            if parent in runners or parent in stopped or session in stopped or mark in marks
+            if (parent in runners and only in (0, pid)) or parent in stopped or session in stopped or mark in marks
         }
         if found <= stopped:
             break
