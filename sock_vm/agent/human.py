@@ -28,7 +28,7 @@ class Human:
         """A person needs nothing."""
 
     def speaker(self, task: Task, generation: int) -> Speaker:
-        return _Seat(self._source, self._screen, f"{task.id}, generation {generation}" if generation > 1 else task.id)
+        return _Seat(self._source, self._screen, heading(task, generation))
 
 
 class _Seat:
@@ -71,10 +71,19 @@ class _Seat:
         return "\n".join(block)
 
     def _line(self, prompt: str) -> str | None:
-        print(prompt, end="", file=self._screen, flush=True)
-        if not (line := self._source.readline()):
-            return None
-        line = tools.encodable(line).removeprefix("\ufeff").rstrip("\r\n")
-        if not self._source.isatty():
-            print(plain_lines(line), file=self._screen)
-        return line
+        return read_line(self._source, self._screen, prompt)
+
+
+def read_line(source: TextIO, screen: TextIO, prompt: str) -> str | None:
+    """None at the end of the input. What comes through a pipe is shown as if it had been typed."""
+    print(prompt, end="", file=screen, flush=True)
+    if not (line := source.readline()):
+        return None
+    line = tools.encodable(line).removeprefix("\ufeff").rstrip("\r\n")
+    if not source.isatty():
+        print(plain_lines(line), file=screen)
+    return line
+
+
+def heading(task: Task, generation: int) -> str:
+    return f"{task.id}, generation {generation}" if generation > 1 else task.id

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from sock_vm.agent import prose, tools
+from sock_vm.agent import prose, scaffold, tools
 from sock_vm.agent.prompts import SYSTEM
 from sock_vm.agent.protocol import NoReply, Reply, Result, Speaker
 from sock_vm.config.types import Limits
@@ -27,7 +27,8 @@ _FOREIGN = "The model wrote a call in a notation of its own, which was not run. 
 class Allowance:
     """What is left to spend. The conversations of one trial share it.
 
-    A call costs a step, and so does a reply with no call. A reply costs its input and output tokens.
+    A call costs a step, and so does a reply with no call. A reply costs its input and output tokens, without
+    those of the samples that an expert passed over.
     """
 
     def __init__(self, limits: Limits) -> None:
@@ -80,9 +81,11 @@ class _Talk:
         idle, refusal = 0, ""
         while not self.allowance.spent and idle < MAX_IDLE_REPLIES:
             reply = self.speaker.reply(results, message)
-            self.allowance.tokens -= reply.input_tokens + reply.output_tokens
+            self.allowance.tokens -= reply.input_tokens + reply.output_tokens - reply.unchosen_tokens
             self.warnings += reply.warnings
             results, message = self._act(reply), ""
+            if reply.choice and reply.choice.rank > reply.choice.options:
+                return "limit", "The expert found that none of the sampled actions helps."
             refusal = reply.refusal or refusal or (_PROSE_REFUSAL if prose.refuses(reply.text) else "")
             if self.submit:
                 # A model that is nudged after a refusal tends to repeat it through `submit`.
@@ -131,6 +134,10 @@ class _Talk:
             self.steps.append(_step(reply, calls))
         if dropped and results:
             results[-1] = results[-1]._replace(text=f"{results[-1].text}\nnote: {dropped}")
+        if heading := self.speaker.briefing.memory:
+            self.warnings.append(scaffold.lapse(reply))
+            if results and (memory := scaffold.memory(self.steps)):
+                results[-1] = results[-1]._replace(text=f"{results[-1].text}\n\n{heading}\n{memory}")
         return results
 
     def _nudge(self, reply: Reply) -> str:
@@ -152,6 +159,7 @@ def _step(reply: Reply, calls: Sequence[Call]) -> Step:
         seconds=reply.seconds,
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
+        choice=reply.choice,
     )
 
 

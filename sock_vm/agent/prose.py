@@ -4,14 +4,13 @@ import re
 
 from msgspec.structs import replace
 
-from sock_vm.agent import tools
+from sock_vm.agent import scaffold, tools
 from sock_vm.agent.prompts import Briefing
 from sock_vm.evidence.transcript import Call
 
 _SHELLS = {"bash", "sh", "shell", "zsh"}
 _FENCE = re.compile(r"( *)(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[^`]*")
 _ENDING = re.compile(r"[ \t*_`#>]*+(?:(?i:(submit|give[ _]up))[*_`]*+:|(SUBMIT|GIVE[ _]UP)(?=[*`\s]|$))(?:\*\*)?(.*)")
-_ACTION = re.compile(r"^[ \t*_#>\d.)-]*+action[*_]*+(?::[*_]*+[ \t]*+|[ \t\r]*+$)", re.IGNORECASE | re.MULTILINE)
 _STRAY_CALL = re.compile(
     r"""<\|?(?:tool_call|function_call|python_tag)|\[TOOL_CALLS\]|<(?:function=|invoke\ name=")?(?:shell|submit)\b
     | ["'](?:name|tool|function|action)["']\s*+:\s*+["'](?:shell|submit)["'] | \{\s*+["'](?:command|answer)["']\s*+:
@@ -34,13 +33,7 @@ _REFUSAL = re.compile(
 
 def written_calls(text: str, briefing: Briefing) -> tuple[Call, ...]:
     """The calls of a reply in text mode. Of five steps only the action counts: a plan may quote commands for later."""
-    text = _spoken(text)
-    if briefing.memory:
-        for heading in _ACTION.finditer(text):
-            # A line of a file that a block writes or quotes may start with the same word.
-            if text.count("```", 0, heading.start()) % 2 == 0:
-                return calls(text[heading.end() :])
-    return calls(text)
+    return calls(scaffold.action(_spoken(text)) if briefing.memory else text)
 
 
 def calls(text: str) -> tuple[Call, ...]:

@@ -11,9 +11,7 @@ from sock_vm.evidence.transcript import Conversation, Outcome
 
 def commands(conversation: Conversation) -> Iterator[tuple[str, Outcome]]:
     """Those that really ran."""
-    for call in (call for step in conversation.steps for call in step.calls):
-        if call.outcome and call.outcome.instead != "" and isinstance(request := tools.understand(call), tools.Shell):
-            yield call.outcome.instead or request.command, call.outcome
+    return tools.ran(call for step in conversation.steps for call in step.calls)
 
 
 class Replayed:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -58,8 +59,19 @@ def decode(arguments: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
+def ran(calls: Iterable[Call]) -> Iterator[tuple[str, Outcome]]:
+    """The commands that really ran."""
+    for each in calls:
+        if each.outcome and each.outcome.instead != "" and isinstance(request := understand(each), Shell):
+            yield each.outcome.instead or request.command, each.outcome
+
+
+def exit_code(outcome: Outcome) -> str:
+    return f"exit code: {'none' if outcome.exit_code is None else outcome.exit_code}"
+
+
 def describe(outcome: Outcome) -> str:
-    parts = [f"exit code: {'none' if outcome.exit_code is None else outcome.exit_code}"]
+    parts = [exit_code(outcome)]
     parts += (f"{name}:\n{text}" for name, text in (("stdout", outcome.stdout), ("stderr", outcome.stderr)) if text)
     parts += (f"note: {note}" for note in outcome.notes)
     return "\n".join(parts)

@@ -1,5 +1,6 @@
 """A study: one run for each of its suites and seeds, under one set of caps."""
 
+import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,9 +9,10 @@ from msgspec.structs import replace
 
 from sock_vm.agent import models
 from sock_vm.config import catalog
-from sock_vm.config.types import Player, Study
+from sock_vm.config.types import Player, Study, Task
 from sock_vm.errors import Error
-from sock_vm.runner import run
+from sock_vm.runner import milestones, run
+from sock_vm.runner.expert import Assisted, Expert
 from sock_vm.runner.ledger import Ledger, Metered
 from sock_vm.runner.progress import Progress
 from sock_vm.text import plain
@@ -23,7 +25,7 @@ class Schedule:
         self.study = study = replace(study, models=_named(study.models))
         self.ledger = Ledger(folder, study.caps)
         self._stop = threading.Event()
-        self.players = {
+        self.players: dict[str, models.Model] = {
             player.name: Metered(player.name, _model(player, scripts, self._stop), player.price, self.ledger)
             for player in study.models
         }
@@ -33,14 +35,21 @@ class Schedule:
                     f"The study caps money, but {player.name} has no price.", "Add `price: {input: 0, output: 0}`."
                 )
 
-        selected = catalog.select(study.suites, study.tasks)
+        if study.expert:
+            expert = Expert(sys.stdin, sys.stderr)
+            for player in study.models:
+                _require_sampling(player, study.expert)
+                self.players[player.name] = Assisted(self.players[player.name], study.expert, expert)
+
+        selected = catalog.select(study.suites, [name.partition("@")[0] for name in study.tasks])
+        topologies = {suite.name: catalog.topologies(tasks) for suite, tasks in selected}
         seeds: Sequence[int | None] = list(dict.fromkeys(study.seeds)) or [None]
         self.plans = [
             run.Plan(
                 study,
                 suite,
-                {task.id: catalog.variant(task, study.prompt == "guided", study.hard) for task in tasks},
-                catalog.topologies(tasks),
+                {task.id: task for task in _as_played(tasks, study)},
+                topologies[suite.name],
                 seed,
                 folder / "-".join([suite.name] * (len(selected) > 1) + [f"seed-{seed}"] * (len(seeds) > 1)),
             )
@@ -53,7 +62,7 @@ class Schedule:
     def most_tokens(self, player: Player) -> int:
         """By the tasks' limits. A trial stops at the first reply that reaches its limit."""
         each = sum(task.limits.tokens for plan in self.plans for task in plan.tasks.values()) * self.study.trials
-        return each if player.served else 0
+        return each * (self.study.expert or 1) if player.served else 0
 
     def execute(self, options: run.Options, progress: Progress) -> None:
         if options.keep and sum(plan.trials for plan in self.plans) > 1:
@@ -64,6 +73,25 @@ class Schedule:
             model.check()
         for plan in self.plans:
             run.execute(plan, self.players, options, progress, self._stop)
+
+
+def _as_played(tasks: Sequence[Task], study: Study) -> list[Task]:
+    variants = [catalog.variant(task, study.prompt == "guided", study.hard) for task in tasks]
+    if study.milestones:
+        return milestones.chosen(variants, study.tasks)
+    if part := next((name for name in study.tasks if "@" in name), None):
+        raise Error(f'"{part}" names a milestone.', "Add --milestones, or `milestones: true` in a study.")
+    return variants
+
+
+def _require_sampling(player: Player, samples: int) -> None:
+    if not player.served:
+        raise Error(
+            f"--expert chooses among a model's samples, and {player.name} cannot be sampled.",
+            "Give only served models, such as --model openai/NAME.",
+        )
+    if player.temperature == 0 and samples > 1:
+        raise Error(f"At temperature 0, the samples of {player.name} would all be alike.", "Give a higher one.")
 
 
 def _named(players: Sequence[Player]) -> tuple[Player, ...]:
