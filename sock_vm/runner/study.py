@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,16 +17,18 @@ from sock_vm.runner.ledger import Ledger, Metered
 from sock_vm.runner.progress import Progress
 from sock_vm.text import plain
 
+Loader = Callable[[str, Player, threading.Event], models.Model]
+
 
 class Schedule:
     """A study, checked and laid out. Making one asks no model and starts no VM."""
 
-    def __init__(self, study: Study, folder: Path, scripts: Path = Path()) -> None:
+    def __init__(self, study: Study, folder: Path, scripts: Path = Path(), load: Loader = models.load) -> None:
         self.study = study = replace(study, models=_named(study.models))
         self.ledger = Ledger(folder, study.caps)
         self._stop = threading.Event()
         self.players: dict[str, models.Model] = {
-            player.name: Metered(player.name, _model(player, scripts, self._stop), player.price, self.ledger)
+            player.name: Metered(player.name, _model(player, scripts, self._stop, load), player.price, self.ledger)
             for player in study.models
         }
         for player in study.models:
@@ -104,6 +106,6 @@ def _named(players: Sequence[Player]) -> tuple[Player, ...]:
     return named
 
 
-def _model(player: Player, scripts: Path, stop: threading.Event) -> models.Model:
+def _model(player: Player, scripts: Path, stop: threading.Event, load: Loader) -> models.Model:
     kind, _, file = player.model.partition(":")
-    return models.load(f"script:{scripts / file}" if kind == "script" and file else player.model, player, stop)
+    return load(f"script:{scripts / file}" if kind == "script" and file else player.model, player, stop)
