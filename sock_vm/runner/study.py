@@ -79,11 +79,12 @@ class Schedule:
 
 def _as_played(tasks: Sequence[Task], study: Study) -> list[Task]:
     variants = [catalog.variant(task, study.prompt == "guided", study.hard) for task in tasks]
-    if study.milestones:
-        return milestones.chosen(variants, study.tasks)
-    if part := next((name for name in study.tasks if "@" in name), None):
-        raise Error(f'"{part}" names a milestone.', "Add --milestones, or `milestones: true` in a study.")
-    return variants
+    if (part := next((name for name in study.tasks if "@" in name), None)) and not (study.milestones and study.expert):
+        raise Error(
+            f'"{part}" names one milestone, which only a run with --milestones and --expert plays alone.',
+            "A bound on success needs every milestone, so name the whole task.",
+        )
+    return milestones.chosen(variants, study.tasks) if study.milestones else variants
 
 
 def _require_sampling(player: Player, samples: int) -> None:
