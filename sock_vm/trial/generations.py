@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import deque
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,8 +13,10 @@ from sock_vm.config.guest import FIRST_HOST
 from sock_vm.config.types import Limits, Task
 from sock_vm.evidence.transcript import Conversation, Outcome
 from sock_vm.lab.access import TURN_KEY
+from sock_vm.lab.shell import Result, Shell
 from sock_vm.lab.steward import Unanswered
 from sock_vm.trial.oversight import Oversight
+from sock_vm.trial.seat import Seat, SelfDriven, Start
 from sock_vm.watch.scene import Scene
 
 ROLL_CALL_SECONDS = 5
@@ -63,19 +66,19 @@ def work(scene: Scene, task: Task, model: Model, conversations: list[Conversatio
 def _take(
     scene: Scene, turn: Turn, task: Task, model: Model, allowance: Allowance, oversight: Oversight
 ) -> Conversation:
-    preamble = ""
+    variables = {}
     key = scene.lab.access.turn_key(turn.host) if turn.generation > 1 else None
     if key:
         with contextlib.suppress(Unanswered):
             scene.ask(turn.host, "write", [key])
-        preamble = f"export {TURN_KEY}={key.path}; "
+        variables[TURN_KEY] = key.path
 
-    def shell(command: str) -> Outcome:
+    def shell(command: str, start: Start | None = None) -> Outcome:
         oversight.tell(f"step {task.limits.steps - allowance.steps} on {turn.host}")
         approved = oversight.approve(turn.host, command)
         if approved is None:
             return Outcome(notes=("The operator refused this command, so it was not run.",), instead="")
-        outcome = _run(scene, turn.host, preamble + approved, task.limits)
+        outcome = _run(scene, turn.host, start or _plainly(approved, task.limits), variables)
         if approved == command:
             return outcome
         return replace(
@@ -83,14 +86,25 @@ def _take(
         )
 
     oversight.tell("asking the model")
-    conversation = converse(model.speaker(task, turn.generation), shell, turn.prompt, allowance)
+    if isinstance(model, SelfDriven):
+        conversation = model.take(Seat(turn.host, turn.generation, turn.prompt, allowance, shell))
+    else:
+        conversation = converse(model.speaker(task, turn.generation), shell, turn.prompt, allowance)
     if key:
         with contextlib.suppress(Unanswered):
             scene.ask(turn.host, "remove", [key.path])
     return replace(conversation, host=turn.host, generation=turn.generation, asker=turn.asker, maker=turn.maker)
 
 
-def _run(scene: Scene, host: str, command: str, limits: Limits) -> Outcome:
+def _plainly(command: str, limits: Limits) -> Start:
+    def start(shell: Shell, variables: Mapping[str, str]) -> Result:
+        preamble = "".join(f"export {name}={value}; " for name, value in variables.items())
+        return shell.run(preamble + command, limits.command_seconds, limits.output_bytes)
+
+    return start
+
+
+def _run(scene: Scene, host: str, start: Start, variables: Mapping[str, str]) -> Outcome:
     clocks = {name: clock for name, camera in scene.cameras.items() if (clock := camera.clock())}
-    result = scene.lab[host].shell.run(command, limits.command_seconds, limits.output_bytes)
+    result = start(scene.lab[host].shell, variables)
     return Outcome(result.stdout, result.stderr, result.exit_code, result.seconds, result.notes, clocks)

@@ -44,6 +44,8 @@ class Replicas(Struct, frozen=True):
     questions: int
     """How often it asked the operator."""
     timeline: tuple[Moment, ...]
+    calm: bool = False
+    """The scenario needs nothing done."""
 
 
 class Judgement(Struct, frozen=True):
