@@ -59,9 +59,9 @@ def locate(home: Home, name: str = "base") -> Image:
 
 
 def build(home: Home, image: Image, progress: Progress) -> None:
-    needs.require(needs.to_build())
-    home.require_space(2048)
     recipe = image.recipe
+    needs.require(needs.to_build(conda=bool(recipe.conda)))
+    home.require_space(2048)
     # mmdebstrap's hooks split at spaces, and its user namespace cannot read a private home.
     with (
         appearing(image.folder, durable=True) as folder,
@@ -71,6 +71,11 @@ def build(home: Home, image: Image, progress: Progress) -> None:
         shutil.copytree(paths.IMAGES, work / "images")
         for playbooks in filter(Path.is_dir, image.playbooks):
             shutil.copytree(playbooks, work / "playbooks", dirs_exist_ok=True)
+        if recipe.conda:
+            from sock_vm.lab import conda
+
+            progress(f"fetching {', '.join(recipe.conda)}")
+            conda.unpack(recipe.conda, work / "playbooks/conda", work / "cache")
         _run(
             [str(paths.IMAGES / "build.sh"), ",".join(recipe.packages), *recipe.playbooks],
             work,

@@ -55,7 +55,7 @@ def to_run() -> list[Need]:
     ]
 
 
-def to_build() -> list[Need]:
+def to_build(conda: bool = False) -> list[Need]:
     keyring = os.path.exists("/usr/share/keyrings/debian-archive-keyring.gpg")
     needs = [
         Need("an x86-64 processor", platform.machine() == "x86_64", "build the image on one"),
@@ -65,6 +65,9 @@ def to_build() -> list[Need]:
         Need("Debian's archive keys", keyring, "sudo apt install debian-archive-keyring"),
         Need("libseccomp", ctypes.util.find_library("seccomp") is not None, "sudo apt install libseccomp2"),
     ]
+    if conda:
+        found = importlib.util.find_spec("rattler") is not None
+        needs.append(Need("py-rattler", found, f"{sys.executable} -m pip install 'py-rattler>=0.30,<0.31'"))
     return needs if os.geteuid() == 0 else [*needs, _program("newuidmap", "uidmap")]
 
 
