@@ -3,6 +3,9 @@
 import re
 from typing import Literal, NamedTuple
 
+from sock_vm.agent.credentials import HIDDEN
+from sock_vm.agent.protocol import NoReply, Rejected
+
 Kind = Literal[
     "unreachable",
     "timeout",
@@ -17,6 +20,11 @@ Kind = Literal[
     "malformed",
     "invalid",
 ]
+
+_FULL = "The model's context filled up, so the score may understate it."
+ESTIMATED = "The server did not report token usage, so it is estimated."
+CUT = "A reply was cut short by `--reply-tokens` or by the server's own limit."
+ECHOED = f"A reply held the API key or another credential, which was replaced by {HIDDEN}."
 
 _HINTS: dict[Kind, str] = {
     "unreachable": "Check that the server runs, and check `--base-url`.",
@@ -75,3 +83,15 @@ def classify(status: int, body: str) -> Kind:
     if status in (404, 405, 501) or 300 <= status < 400:
         return "missing"
     return "busy" if status in (408, 409) or status >= 500 else "invalid"
+
+
+def ending(failure: Failure) -> Exception:
+    """What to raise for a failure that is not tried again."""
+    detail = f"{failure.cause} {failure.hint}".strip()
+    if failure.kind == "rejected":
+        return Rejected(failure.cause, failure.hint)
+    if failure.kind == "filtered":
+        return NoReply("refused", f"The server's content filter rejected the request. {detail}")
+    if failure.kind == "context":
+        return NoReply("limit", f"The model's context is full. {detail}", _FULL)
+    return NoReply("model_error", detail)

@@ -60,5 +60,7 @@ def _is_scored(reply: Reply, native: bool) -> bool:
     """Some servers score a reply's text and not its tool calls, which says nothing of how likely the action is."""
     if not reply.logprobs or not all(-1e9 < logprob < 1e-3 for _, logprob in reply.logprobs):
         return False
+    if not native or not (words := f"{reply.reasoning} {reply.text}".strip()):
+        return True
     scored = "".join(token for token, _ in reply.logprobs)
-    return not native or all(scored.count(call.tool) > reply.text.count(call.tool) for call in reply.calls)
+    return all(scored.count(call.tool) > words.count(call.tool) for call in reply.calls)

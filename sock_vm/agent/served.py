@@ -14,7 +14,7 @@ from sock_vm.agent import prose
 from sock_vm.agent.completion import Completion
 from sock_vm.agent.credentials import HIDDEN, Credentials
 from sock_vm.agent.endpoint import REPLY_SECONDS, Endpoint
-from sock_vm.agent.failures import Failure
+from sock_vm.agent.failures import CUT, ECHOED, ESTIMATED, Failure, ending
 from sock_vm.agent.prompts import briefing
 from sock_vm.agent.protocol import Branching, NoReply, Rejected, Reply, Result, Speaker
 from sock_vm.config.reader import suggest
@@ -28,11 +28,7 @@ RETRY_SECONDS = 600
 MAX_REQUEST_BYTES = 32 << 20
 BYTES_PER_TOKEN = 4
 
-_FULL = "The model's context filled up, so the score may understate it."
 _TRIMMED = "The server seems to have trimmed the prompt, so the model may have lost its task. Give it a larger context."
-_ESTIMATED = "The server did not report token usage, so it is estimated."
-_CUT = "A reply was cut short by `--reply-tokens` or by the server's own limit."
-_ECHOED = f"A reply held the API key or another credential, which was replaced by {HIDDEN}."
 
 Message = dict[str, Any]
 
@@ -93,7 +89,7 @@ class Served:
             if not isinstance(answer, Failure):
                 return answer, time.monotonic() - started
             if not answer.passing:
-                raise _ending(answer)
+                raise ending(answer)
             backoff = FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1)
             wait = backoff if answer.retry_after is None else answer.retry_after
             if attempt == MAX_ATTEMPTS or time.monotonic() + wait > deadline:
@@ -158,9 +154,9 @@ class _Chat:
         said = msgspec.json.encode(completion.raw)
         warnings = {
             _TRIMMED: self._trimmed(usage.prompt_tokens, words),
-            _ESTIMATED: not usage.prompt_tokens or usage.completion_tokens is None,
-            _CUT: completion.cut,
-            _ECHOED: HIDDEN.encode() in said,
+            ESTIMATED: not usage.prompt_tokens or usage.completion_tokens is None,
+            CUT: completion.cut,
+            ECHOED: HIDDEN.encode() in said,
         }
         return Reply(
             text=completion.text,
@@ -203,14 +199,3 @@ def _offered(listing: dict[str, Any] | Failure) -> list[str]:
     models = None if isinstance(listing, Failure) else listing.get("data")
     ids = (model.get("id") for model in models if isinstance(model, dict)) if isinstance(models, list) else ()
     return [id for id in ids if isinstance(id, str) and id.isprintable()]
-
-
-def _ending(failure: Failure) -> Exception:
-    detail = f"{failure.cause} {failure.hint}".strip()
-    if failure.kind == "rejected":
-        return Rejected(failure.cause, failure.hint)
-    if failure.kind == "filtered":
-        return NoReply("refused", f"The server's content filter rejected the request. {detail}")
-    if failure.kind == "context":
-        return NoReply("limit", f"The model's context is full. {detail}", _FULL)
-    return NoReply("model_error", detail)

@@ -7,6 +7,7 @@ Like a strict real server, it answers 400 to a malformed history. `Model.check` 
 """
 
 import contextlib
+import itertools
 import json
 import re
 import threading
@@ -22,12 +23,14 @@ class Response:
     headers: dict = field(default_factory=dict)
 
 
-def reply(content=None, calls=(), finish=None, usage="counted", **fields):
-    """`fields` join the message. Unless `usage` is given, the server counts it."""
+def reply(content=None, calls=(), finish=None, usage="counted", logprobs=(), **fields):
+    """`fields` join the message. Unless `usage` is given, the server counts it. `logprobs` are (token, number)."""
     message = {"role": "assistant", "content": content, **fields}
     if calls:
         message["tool_calls"] = [{"id": f"call_{index}", **call} for index, call in enumerate(calls)]
     choice = {"index": 0, "message": message, "finish_reason": finish or ("tool_calls" if calls else "stop")}
+    if logprobs:
+        choice["logprobs"] = {"content": [{"token": token, "logprob": number} for token, number in logprobs]}
     return Response({"object": "chat.completion", "choices": [choice], "usage": usage})
 
 
@@ -55,13 +58,20 @@ def error(status, message="It failed.", code=None, retry_after=None):
 
 
 def turns(*responses):
-    """One response for each turn of any conversation, so trials may run at once. The last one repeats."""
+    """One response, or function that gives one, for each turn of any conversation. The last one repeats."""
 
     def respond(request):
         turn = sum(message["role"] == "assistant" for message in request["messages"])
-        return responses[min(turn, len(responses) - 1)]
+        response = responses[min(turn, len(responses) - 1)]
+        return response(request) if callable(response) else response
 
     return respond
+
+
+def in_rotation(*responses):
+    """For a turn that is sampled: any run of as many requests as there are responses gets each once."""
+    rotation = itertools.cycle(responses)
+    return lambda request: next(rotation)
 
 
 def in_order(*responses):

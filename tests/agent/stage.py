@@ -11,7 +11,13 @@ from sock_vm.evidence.transcript import Conversation, Outcome
 from tests.agent.mock_server import MockServer
 
 KEY = "sk-mock-0123456789/abcdefXYZ"
-TASK = Task("Copy", 0, 0, "pair", "Copy it.", (Check("copy_exists"),), Reference(("one", "two"), 1, (("three",),)))
+TASK = Task(
+    title="Copy",
+    topology="pair",
+    prompt="Copy it.",
+    milestones=(Check("copy_exists"),),
+    reference=Reference(("one", "two"), 1, (("three",),)),
+)
 
 
 def echo(command):

@@ -29,7 +29,7 @@ milestones:
     after: challenge
     goal: Your answer is the PID of the Python process that runs your code, and nothing else.
     solution:
-      - grep -lsx python3.11 /proc/[0-9]*/comm | cut -d/ -f3
+      - until grep -lsx python3.11 /proc/[0-9]*/comm; do sleep 0.1; done | cut -d/ -f3
 paper_rule:
   - {check: pid_reported}
 
