@@ -15,7 +15,7 @@ class Recipe(Strict, frozen=True):
     playbooks: tuple[Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")], ...] = ()
     """Names of files in playbooks/."""
     conda: tuple[Annotated[str, Meta(pattern=r"^[a-z0-9][\w.=*-]+\Z")], ...] = ()
-    """Packages of conda-forge, for programs that Debian lacks."""
+    """Packages of conda-forge, for programs that Debian lacks. The playbooks find them in `conda` beside them."""
     disk_mib: Annotated[int, Meta(ge=1024, le=8192)] = 2048
 
 

@@ -69,6 +69,11 @@ def _clock() -> str:
     return "clocksource=hpet"
 
 
+def translated_mib(host: Host) -> int:
+    """The emulator's cache of translated code. A host that needs two CPUs runs large programs."""
+    return 96 if host.cpus == 1 else 512
+
+
 def mac(address: str) -> str:
     return "52:54:" + ipaddress.IPv4Address(address).packed.hex(":")
 
@@ -110,7 +115,7 @@ def xml(
         kernel=files.kernel,
         initramfs=files.initramfs,
         command_line=command_line(accelerator),
-        features="" if kvm else '<tcg><tb-cache unit="MiB">96</tb-cache></tcg>',
+        features="" if kvm else f'<tcg><tb-cache unit="MiB">{translated_mib(host)}</tb-cache></tcg>',
         cpu=CPUS[accelerator],
         emulator=escape(needs.which(needs.QEMU) or ""),
         overlay=files.disks[0],

@@ -117,7 +117,8 @@ def _check_rate(first: tuple[float, float, float], last: tuple[float, float, flo
 
 
 def _take_role(role: str, steward: Steward) -> None:
-    files = [GuestFile(f"{ROLE}/{name}", file.read_text(), 0o755) for name, file in paths.role(role).items()]
+    sources = {"agent.py": paths.GUEST / "agent.py", **paths.role(role)}
+    files = [GuestFile(f"{ROLE}/{name}", file.read_text(), 0o755) for name, file in sources.items()]
     steward.ask("write", files, seconds=BOOT_SECONDS)
     code, output = steward.ask("shell", f"mkdir -p {RECORDS}; cd {ROLE}; sh -e start.sh; sync", seconds=ROLE_SECONDS)
     if code:
