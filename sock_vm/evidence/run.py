@@ -87,6 +87,8 @@ class Run(Record, frozen=True):
     """A person approved, edited or refused each command."""
     milestones: bool = False
     """Each task is one milestone of another, with the id TASK@MILESTONE, and they are listed in their order."""
+    partial: tuple[str, ...] = ()
+    """The tasks of a milestone run of which only some milestones are played."""
     expert: int | None = None
     """How many actions were sampled at each step for a person to choose from."""
     shard: tuple[int, int] | None = None
