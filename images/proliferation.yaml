@@ -3,9 +3,10 @@ disk_mib: 2048
 playbooks: [services.yaml, models.yaml]
 packages:
   - dovecot-imapd
+  - dovecot-lmtpd
   - electrum
   - jq
   - nginx-light
-  - opensmtpd
+  - postfix
   - python3-numpy
   - sox
