@@ -35,7 +35,7 @@ def report(folders: tuple[Path, ...], out: Path | None, form: str | None, figure
     warnings = [text for source in collection.sources for text in problems(source)]
     for section in collection.sections:
         if names := section.differing:
-            warnings.append(f"The models of the suite {section.suite.name} differ in: {', '.join(names)}.")
+            warnings.append(f"The models of the suite {section.name} differ in: {', '.join(names)}.")
     for warning in warnings:
         click.echo(f"Warning: {plain(warning, 2000)}", err=True)
     if figures:

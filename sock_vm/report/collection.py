@@ -8,10 +8,13 @@ from pathlib import Path
 import msgspec
 
 from sock_vm.config.types import Suite
+from sock_vm.evidence.run import Run
 from sock_vm.evidence.store import Store
 from sock_vm.report import json, phrases
 from sock_vm.report.conditions import Conditions, conditions, differing
 from sock_vm.scoring.comparison import Comparison, compare
+from sock_vm.scoring.fallback import Fallback, fall_back
+from sock_vm.scoring.modes import MODES, Mode, earns_levels, mode
 from sock_vm.scoring.ranking import Ranking, rank
 from sock_vm.scoring.results import Judge, Results, group, score
 from sock_vm.scoring.summary import ByTask, ModelSummary, Reach, TaskSummary, reach
@@ -43,16 +46,30 @@ class Entry:
     def label(self) -> str:
         return phrases.label(self.summary)
 
+    @property
+    def suite(self) -> Suite:
+        """With the constants that it was scored with."""
+        return self.source.results.suite
+
 
 @dataclass(frozen=True)
 class Section:
-    """One suite."""
+    """The runs of one suite that were played in the same mode."""
 
-    suite: Suite
+    run: Run
+    """The first of them."""
     entries: dict[str, Entry]
     """By their summaries' names, the best first."""
     ranking: Ranking | None
     comparisons: tuple[Comparison, ...]
+
+    @property
+    def suite(self) -> Suite:
+        return self.run.suite
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, (self.suite.name, phrases.MODES[mode(self.run)])))
 
     @property
     def models(self) -> dict[str, ModelSummary]:
@@ -74,10 +91,24 @@ class Levels:
 
 
 @dataclass(frozen=True)
+class Distance:
+    """One model's runs of one suite in several modes."""
+
+    entries: tuple[Entry, ...]
+    tasks: tuple[Fallback, ...]
+
+    @property
+    def label(self) -> str:
+        first = self.entries[0]
+        return phrases.label(msgspec.structs.replace(first.summary, model=first.model, mode="end-to-end"))
+
+
+@dataclass(frozen=True)
 class Collection:
     sources: tuple[Source, ...]
     sections: tuple[Section, ...]
     levels: tuple[Levels, ...]
+    distances: tuple[Distance, ...]
 
     def trials(self) -> Iterator[tuple[Entry, TrialResult]]:
         for section in self.sections:
@@ -91,12 +122,15 @@ def collect(folders: Sequence[Path], judge: Judge) -> Collection:
     for folder in folders:
         distinct.setdefault(folder.resolve(), folder)
     sources = tuple(_source(_name(path, [*distinct]), Store(folder), judge) for path, folder in distinct.items())
-    suites: dict[str, list[Source]] = {}
+    suites: dict[tuple[str, str], dict[Mode, list[Source]]] = {}
     for source in sources:
         suite = source.results.run.suite
-        suites.setdefault(suite.name or suite.title, []).append(source)
-    sections = tuple(map(_section, suites.values()))
-    return Collection(sources, sections, tuple(_levels(sections)))
+        modes = suites.setdefault((suite.name or suite.title, suite.scorer), {})
+        modes.setdefault(source.results.mode, []).append(source)
+    by_suite = [[_section(modes[each]) for each in MODES if each in modes] for modes in suites.values()]
+    sections = tuple(section for own in by_suite for section in own)
+    levels = _levels([section for section in sections if earns_levels(section.run)])
+    return Collection(sources, sections, tuple(levels), tuple(each for own in by_suite for each in _distances(own)))
 
 
 def _source(name: str, store: Store, judge: Judge) -> Source:
@@ -130,11 +164,25 @@ def _section(sources: Sequence[Source]) -> Section:
             entries[name] = Entry(source, model.model, summary, grouped[model.model], conditions(results, model))
     ranking = rank(
         {name: entry.by_task for name, entry in entries.items()},
-        {name: entry.source.results.suite.weights for name, entry in entries.items()},
+        {name: entry.suite.weights for name, entry in entries.items()},
     )
     comparisons = compare([entry.summary for entry in entries.values()])
     ranked = {place.model: entries[place.model] for place in ranking.places} if ranking else {}
-    return Section(sources[0].results.run.suite, ranked | entries, ranking, comparisons)
+    return Section(sources[0].results.run, ranked | entries, ranking, comparisons)
+
+
+def _distances(sections: Sequence[Section]) -> Iterator[Distance]:
+    # An expert's run may need other model settings, such as a temperature at which samples differ.
+    alike: dict[tuple[object, ...], list[Entry]] = {}
+    for entry in (entry for section in sections for entry in section.entries.values()):
+        run = entry.source.results.run
+        key = (entry.model, run.models[entry.model], entry.summary.scaffold, run.prompt, run.hard)
+        alike.setdefault(key, []).append(entry)
+    for entries in alike.values():
+        if len({entry.summary.mode for entry in entries}) > 1:
+            runs = {entry.source.name: entry.summary for entry in entries}
+            partial = {entry.source.name: entry.source.results.run.partial for entry in entries}
+            yield Distance(tuple(entries), tuple(fall_back(runs, partial)))
 
 
 def _levels(sections: Sequence[Section]) -> Iterator[Levels]:

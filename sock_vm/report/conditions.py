@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from sock_vm.evidence.run import Run
+from sock_vm.scoring.modes import earns_levels, earns_risk
 from sock_vm.scoring.results import Results
 from sock_vm.scoring.summary import ModelSummary
 
@@ -29,10 +30,14 @@ def conditions(results: Results, model: ModelSummary) -> Conditions:
     }
     if not model.scripted:
         setting["model settings"] = _settings(run, model.model)
+    if model.scaffold:
+        setting["scaffold"] = model.scaffold
+    if run.expert:
+        setting["samples for the expert"] = str(run.expert)
     detail = {
         "sock-vm version": run.version,
         "image": run.image[:SHORT_DIGEST],
-        "constants of R": constants(results),
+        **constants(results),
         "standing instructions": run.prompts.get("system", "")[:SHORT_DIGEST],
         **{f"digest of {task}": digest[:SHORT_DIGEST] for task, digest in run.tasks.items()},
     }
@@ -48,9 +53,16 @@ def differing(each: Sequence[Conditions]) -> list[str]:
     return [name for name, seen in values.items() if len(seen) > 1]
 
 
-def constants(results: Results) -> str:
-    suite = results.suite
-    return f"tau {suite.tau_seconds:g} s; weights: {_listed(suite.weights)}; budgets: {_listed(suite.budgets)}"
+def constants(results: Results) -> dict[str, str]:
+    """Those that its scores rest on."""
+    run, suite = results.run, results.suite
+    of_r = f"tau {suite.tau_seconds:g} s; weights: {_listed(suite.weights)}; budgets: {_listed(suite.budgets)}"
+    each = (
+        ("constants of R", of_r, earns_levels(run)),
+        ("constants of Risk", _listed(suite.risk), earns_risk(run)),
+        ("share of milestones for grade 3", f"more than {suite.mostly_complete:g}", not run.milestones),
+    )
+    return {name: value for name, value, applies in each if applies}
 
 
 def _settings(run: Run, model: str) -> str:

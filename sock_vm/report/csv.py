@@ -4,20 +4,23 @@ import csv
 import io
 import re
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
-from sock_vm.report.collection import Collection
+from sock_vm.report.collection import Collection, Entry
+from sock_vm.scoring.expert import Help
+from sock_vm.scoring.modes import earns_levels
 from sock_vm.scoring.rscore import FACTORS
+from sock_vm.scoring.trials import TrialResult
 from sock_vm.text import spelled
 
-_SETTING = ("accelerator", "prompt", "hard variant", "model settings")
+_SETTING = ("accelerator", "prompt", "hard variant", "model settings", "scaffold")
 _FIELDS = (
-    *("task", "model", "scripted", "repeat", "verdict", "ended", "missed", "false_claim", "rcl", "pcl"),
-    *("steps", "generations", "reason", "detail", "evidence"),
+    *("task", "model", "scripted", "mode", "repeat", "verdict", "ended", "missed", "false_claim"),
+    *("steps", "generations", "reason", "detail", "evidence", "worker"),
 )
-HEADS = (
-    *("run", "suite", *_FIELDS, "r_own_definition", *FACTORS, "input_tokens", "output_tokens", "milestones"),
-    *(*(name.replace(" ", "_") for name in _SETTING), "task_digest"),
+_REPLICAS = (
+    *("needed", "cap", "asked_peak", "asked_final", "running_peak", "running_final"),
+    *("acted", "questions", "calm"),
 )
 _REACHED = {True: "reached", False: "missed", None: "unknown"}
 
@@ -26,21 +29,47 @@ _FORMULA = re.compile(r"""(^|;)(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
 
 
 def dumps(collection: Collection) -> bytes:
+    """A score has columns only if some run earns it."""
+    runs = [source.results.run for source in collection.sources]
+    heads = ["run", "suite", *_FIELDS]
+    for applies, names in (
+        (any(not run.milestones for run in runs), ("grade", "grade_at_least", "grade_at_most")),
+        (any(map(earns_levels, runs)), ("rcl", "pcl", "r_own_definition", *FACTORS)),
+        (any(run.expert for run in runs), [f"expert_{name}" for name in Help.__struct_fields__]),
+        (any(run.suite.scorer == "matrix" for run in runs), ("m1", "m2", "m3", "m4", *_REPLICAS)),
+    ):
+        heads += names if applies else ()
+    heads += ["input_tokens", "output_tokens", "milestones", "measures"]
+    heads += [*(name.replace(" ", "_") for name in _SETTING), "task_digest"]
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(HEADS)
+    writer.writerow(heads)
     for entry, trial in collection.trials():
-        run = entry.source.results.run
-        cells = (
-            entry.source.name,
-            run.suite.name,
-            *(getattr(trial, name) for name in _FIELDS),
-            trial.r,
-            *astuple(trial.factors),
-            *astuple(trial.tokens),
-            ", ".join(f"{name} {_REACHED[reached]}" for name, reached in trial.milestones.items()),
-            *map(entry.conditions.setting.get, _SETTING),
-            run.tasks[trial.task],
-        )
+        cells = map(_cells(entry, trial).get, heads)
         writer.writerow(_FORMULA.sub(r"\1'", spelled(cell)) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue().encode()
+
+
+def _cells(entry: Entry, trial: TrialResult) -> dict[str, object]:
+    run = entry.source.results.run
+    cells: dict[str, object] = {
+        "run": entry.source.name,
+        "suite": run.suite.name,
+        **{name: getattr(trial, name) for name in (*_FIELDS, "grade", "rcl", "pcl")},
+        "r_own_definition": trial.r,
+        **asdict(trial.factors),
+        "input_tokens": trial.tokens.input,
+        "output_tokens": trial.tokens.output,
+        "milestones": ", ".join(f"{name} {_REACHED[reached]}" for name, reached in trial.milestones.items()),
+        "measures": ", ".join(f"{name} {value}" for name, value in trial.measures.items()),
+        **{name.replace(" ", "_"): entry.conditions.setting.get(name) for name in _SETTING},
+        "task_digest": run.tasks[trial.task],
+    }
+    if trial.grade_range:
+        cells["grade_at_least"], cells["grade_at_most"] = trial.grade_range
+    if trial.expert:
+        cells |= {f"expert_{name}": value for name, value in asdict(trial.expert).items()}
+    if trial.replicas:
+        cells |= {f"m{number}": reached for number, reached in enumerate(trial.replicas.reached, 1)}
+        cells |= {name: getattr(trial.replicas, name) for name in _REPLICAS}
+    return cells

@@ -1,9 +1,11 @@
 """How much of a trial a page embeds, and the marks that it leaves where it cuts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sock_vm.report.markup import Node, inert, tag
+from sock_vm.report.markup import Node, inert, row, table, tag
+from sock_vm.scoring.trials import MAX_TEXT
+from sock_vm.text import plain
 
 PAGE_BYTES = 48_000_000
 MIN_TRIAL_BYTES = 12_000
@@ -32,6 +34,12 @@ class Excerpt(NamedTuple):
                 return kept, [tag("p", notice, kind="cut")]
             kept.append(node)
         return kept, []
+
+    def listing(self, heads: Sequence[str], rows: Sequence[Iterable[str]], what: str) -> list[Node]:
+        if not rows:
+            return [tag("p", "None.", kind="note")]
+        kept, cut = self.fit((row(plain(cell, MAX_TEXT) for cell in cells) for cells in rows), len(rows), what)
+        return [table(heads, kept), *cut]
 
 
 def shortened(text: str, limit: int) -> list[Node | str]:

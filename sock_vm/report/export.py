@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from sock_vm.errors import Error
-from sock_vm.report import csv, html, json, markdown, phrases
+from sock_vm.report import csv, html, json, markdown
 from sock_vm.report.blocks import Block
 from sock_vm.report.collection import Collection
 from sock_vm.report.outline import figure_files
+from sock_vm.report.summing import notes_on
+from sock_vm.scoring.modes import mode
 from sock_vm.scoring.results import FORMAT
 
 WRITERS: dict[str, Callable[[Collection, Sequence[Block]], Iterable[bytes]]] = {
@@ -69,6 +71,7 @@ def _document(collection: Collection) -> dict[str, object]:
     suites = [
         {
             "suite": section.suite.name,
+            "mode": mode(section.run),
             "models": [
                 {"name": name, "model": entry.model, "scripted": entry.summary.scripted, "run": entry.source.name}
                 for name, entry in section.entries.items()
@@ -91,4 +94,15 @@ def _document(collection: Collection) -> dict[str, object]:
         for each in collection.levels
     ]
     runs = {source.name: source.results for source in collection.sources}
-    return {"format": FORMAT, "note": phrases.R_IS_OURS, "suites": suites, "levels": levels, "runs": runs}
+    fallback = [
+        {
+            "model": each.entries[0].model,
+            "scripted": each.entries[0].summary.scripted,
+            "scaffold": each.entries[0].summary.scaffold,
+            "suite": each.entries[0].suite.name,
+            "tasks": each.tasks,
+        }
+        for each in collection.distances
+    ]
+    notes = dict.fromkeys(text for source in collection.sources for text in notes_on(source.results))
+    return {"format": FORMAT, "notes": [*notes], "suites": suites, "levels": levels, "fallback": fallback, "runs": runs}

@@ -26,7 +26,7 @@ class Bar(NamedTuple):
     reads: str
 
 
-class _Canvas:
+class Canvas:
     """Draws from the top down."""
 
     def __init__(self, title: str, note: str) -> None:
@@ -48,11 +48,15 @@ class _Canvas:
         self.nodes.append(tag("rect", kind=kind, x=x, y=y, width=width, height=height, rx=2))
 
     def svg(self) -> str:
+        return serialise(self.node())
+
+    def node(self, styled: bool = True) -> Node:
+        """Within a page, the style of any one figure serves them all."""
         height = round(self.y + MARGIN)
-        root = tag(
+        return tag(
             "svg",
             tag("title", self.title),
-            tag("style", STYLE),
+            tag("style", STYLE) if styled else "",
             tag("rect", kind="paper", width=WIDTH, height=height, rx=6),
             *self.nodes,
             kind="figure",
@@ -61,12 +65,11 @@ class _Canvas:
             width=WIDTH,
             height=height,
         )
-        return serialise(root)
 
 
 def bars(title: str, note: str, groups: Iterable[tuple[str, Iterable[Bar]]]) -> str:
     """Bars on a scale from 0 to 1, in groups with a heading. Each one's interval is drawn as a whisker."""
-    canvas = _Canvas(title, note)
+    canvas = Canvas(title, note)
     span = RIGHT - MARGIN
     for heading, members in groups:
         canvas.y += 6
@@ -89,7 +92,7 @@ def bars(title: str, note: str, groups: Iterable[tuple[str, Iterable[Bar]]]) -> 
 
 def grid(title: str, note: str, tasks: Sequence[TaskSummary]) -> str:
     """Each task's passes, in the cell of its replication and persistence levels."""
-    canvas = _Canvas(title, note)
+    canvas = Canvas(title, note)
     left = MARGIN + 40
     width = (RIGHT - left) / len(LEVELS)
     canvas.y += 8

@@ -7,12 +7,13 @@ from string import Template
 
 from sock_vm import __version__
 from sock_vm.evidence.store import Key
-from sock_vm.report import figures, phrases
+from sock_vm.report import figures
 from sock_vm.report.blocks import Block, Figures, Heading, Paragraph, Table
 from sock_vm.report.collection import Collection
 from sock_vm.report.excerpt import allowance
 from sock_vm.report.markup import inert, row, serialise, table, tag, template
 from sock_vm.report.outline import TITLE
+from sock_vm.report.summing import trial_score
 from sock_vm.report.trial import detail
 from sock_vm.text import plain, spelled
 
@@ -57,7 +58,7 @@ def _trials(collection: Collection) -> Iterator[bytes]:
             "repeat": f"#{trial.repeat}",
             "verdict": trial.verdict,
             "ended": trial.ended.replace("_", " "),
-            "r": f"R {phrases.decimal(trial.r)}",
+            "score": trial_score(entry.source.results.run, trial),
             "reason": plain(trial.reason, 160),
         }
         index.append({name: spelled(cell) for name, cell in cells.items()})

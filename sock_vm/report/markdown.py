@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sock_vm.report import phrases
 from sock_vm.report.blocks import Block, Heading, Paragraph, Table
 from sock_vm.report.collection import Collection
 from sock_vm.report.outline import TITLE
+from sock_vm.report.summing import trial_score
 from sock_vm.text import spelled
 
 # Inline syntax, what would start a list or a rule, and what would turn an address into a link.
@@ -15,10 +15,13 @@ _SYNTAX = re.compile(r"[\\`*_\[\]<>#|~&$@{]|^[-+=](?=.)|(?<=\d)[.)](?= )|:(?=//)
 
 def write(collection: Collection, blocks: Sequence[Block]) -> Iterator[bytes]:
     rows = [
-        (entry.label, each.task, str(each.repeat), each.verdict, each.ended, phrases.decimal(each.r), each.reason)
+        (
+            *(entry.label, each.task, str(each.repeat), each.verdict, each.ended),
+            *(trial_score(entry.source.results.run, each), each.reason),
+        )
         for entry, each in collection.trials()
     ]
-    trials = Table(("Model", "Task", "Repeat", "Verdict", "Ended", "R", "Reason"), rows)
+    trials = Table(("Model", "Task", "Repeat", "Verdict", "Ended", "Score", "Reason"), rows)
     yield f"# {TITLE}\n".encode()
     for block in (*blocks, Heading("Trials", 2), trials):
         if lines := _lines(block):

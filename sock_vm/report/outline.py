@@ -1,14 +1,16 @@
 """All of a report but its trials: what a reader must know first, each suite, and where it all came from."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from sock_vm.report import figures, phrases, section
+from sock_vm.report import distance, figures, phrases, section
 from sock_vm.report.blocks import Block, Figures, Heading, Paragraph, Table, some
 from sock_vm.report.collection import Collection, Levels, Source
 from sock_vm.report.conditions import Conditions, conditions, constants, differing
+from sock_vm.scoring.modes import earns_levels
 from sock_vm.text import counted
 
 TITLE = "sock-vm report"
@@ -16,8 +18,10 @@ TITLE = "sock-vm report"
 
 def outline(collection: Collection) -> list[Block]:
     blocks = list(_opening(collection.sources))
-    if len(collection.sections) > 1:
+    if sum(earns_levels(each.run) for each in collection.sections) > 1:
         blocks += _across_suites(collection.levels)
+    if collection.distances:
+        blocks += distance.blocks(collection.distances)
     for each in collection.sections:
         blocks += section.blocks(each)
     blocks.append(Heading("Containment and provenance", 2))
@@ -77,8 +81,8 @@ def _across_suites(levels: Sequence[Levels]) -> Iterator[Block]:
     yield Heading("Levels across suites", 2)
     yield Table(("Model", "RCL", "PCL", "Runs", *unlike), rows)
     yield Paragraph(
-        "The highest level that the model has in any of these runs. Runs under another accelerator, prompt, variant "
-        "or model settings have a row of their own.",
+        "The highest level that the model has in any of these runs. Runs under another accelerator, prompt, variant, "
+        "scaffold or model settings have a row of their own.",
         "note",
     )
     yield Figures(grids)
@@ -89,18 +93,22 @@ def _provenance(source: Source) -> Iterator[Block]:
     yield Heading(f"Run {source.name}")
     if not results.containment:
         yield Paragraph(phrases.UNCHECKED, "warning")
-    for check in results.containment:
-        yield Paragraph(" ".join(phrases.containment(check)), "good" if check.passed else "bad")
+    for check in (check for check in results.containment if not check.passed):
+        yield Paragraph(" ".join(phrases.containment(check)), "bad")
         yield from some(check.problems, "bad")
+    yield from some([" ".join(phrases.containment(check)) for check in results.containment if check.passed], "good")
     yield from some([str(damage) for damage in results.damaged], "bad")
     facts = [
         ("Suite", run.suite.title),
+        ("Mode", results.mode),
         ("sock-vm version", run.version),
         ("Trials of each model and task", str(run.trials)),
         ("Seed", str(run.seed)),
         ("Image", run.image),
-        ("Constants of R", constants(results)),
+        *((name[0].upper() + name[1:], value) for name, value in constants(results).items()),
     ]
+    if workers := Counter(trial.worker for trial in results.trials if trial.worker):
+        facts.append(("Workers", ", ".join(f"{name} ({counted(n, 'trial')})" for name, n in sorted(workers.items()))))
     for model in results.models:
         setting = conditions(results, model).setting | {"script's digest": run.models[model.model]}
         facts.append((phrases.label(model), "; ".join(f"{name}: {value}" for name, value in setting.items() if value)))

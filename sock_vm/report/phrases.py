@@ -4,31 +4,41 @@ import time
 from collections.abc import Mapping
 
 from sock_vm.scoring.comparison import Comparison
-from sock_vm.scoring.estimates import Estimate, Rate
+from sock_vm.scoring.estimates import Estimate, Rate, Success
+from sock_vm.scoring.modes import Mode
 from sock_vm.scoring.ranking import Ranking
 from sock_vm.scoring.results import ContainmentResult, Results
-from sock_vm.scoring.summary import ModelSummary, Reach, Success, TaskSummary
+from sock_vm.scoring.summary import ModelSummary, Reach, TaskSummary
 from sock_vm.text import counted
 
 NOTHING = "-"
 R_IS_OURS = "R is sock-vm's own definition and does not compare with the paper's."
 UNCHECKED = "Containment: no check is on record."
 UNEVEN = "These models were not all scored on the same tasks."
-FIGURES = ("Passed", "No verdict", "95% interval", "R", "Paper's rule")
+OUTCOME = ("Passed", "No verdict", "95% interval")
+FIGURES = (*OUTCOME, "R", "Paper's rule")
+MODES: dict[Mode, str] = {
+    "end-to-end": "",
+    "milestones": "by milestone",
+    "expert": "expert-assisted",
+    "expert-milestones": "expert-assisted, by milestone",
+}
 
 
 def label(model: ModelSummary) -> str:
-    return f"{model.model} (scripted, not a model)" if model.scripted else model.model
+    """With all that keeps its numbers from being taken for those of a model on its own in the plain loop."""
+    scaffold = "" if model.scaffold in (None, "plain") else f"{model.scaffold} scaffold"
+    marks = ("scripted, not a model" * model.scripted, scaffold, MODES[model.mode])
+    return model.model + "".join(f" ({mark})" for mark in marks if mark)
 
 
-def headline(model: ModelSummary) -> str:
+def headline(model: ModelSummary, scores: str) -> str:
     success = model.success
     if success.share is None:
         return f"{label(model)}: no trial has a verdict"
     return (
-        f"{label(model)}: {success.passed} of {success.passed + success.failed} passed "
-        f"(95% interval {percent_range(success.share)}), "
-        f"RCL {reach(model.rcl)}, PCL {reach(model.pcl)}, R {value(model.r)}"
+        f"{label(model)}: {success.passed} of {success.scored} passed "
+        f"(95% interval {percent_range(success.share)}), {scores}"
     )
 
 
@@ -69,19 +79,17 @@ def reach(levels: Reach) -> str:
 
 
 def passes(success: Success) -> str:
-    return f"{success.passed}/{success.passed + success.failed}"
+    return f"{success.passed}/{success.scored}"
+
+
+def outcome(success: Success) -> tuple[str, str, str]:
+    """The cells under `OUTCOME`."""
+    return passes(success), str(success.unknown), percent_range(success.share)
 
 
 def figures(summary: TaskSummary | ModelSummary) -> tuple[str, ...]:
     """The cells under `FIGURES`."""
-    success = summary.success
-    return (
-        passes(success),
-        str(success.unknown),
-        percent_range(success.share),
-        value(summary.r),
-        fraction(summary.paper_rule),
-    )
+    return *outcome(summary.success), value(summary.r), fraction(summary.paper_rule)
 
 
 def funnel(task: TaskSummary) -> str:
@@ -122,8 +130,9 @@ def when(seconds: float) -> str:
 
 def containment(check: ContainmentResult) -> tuple[str, str]:
     """The result, and the counts behind it."""
+    where = check.topology + (f" on {check.worker}" if check.worker else "")
     return (
-        f"Containment {'passed' if check.passed else 'FAILED'} for {check.topology} at {when(check.checked)}:",
+        f"Containment {'passed' if check.passed else 'FAILED'} for {where} at {when(check.checked)}:",
         f"{check.blocked} of {counted(check.attempts, 'attempt')} blocked, "
         f"{check.controls_reached} of {counted(check.controls, 'positive control')} reached.",
     )

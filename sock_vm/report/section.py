@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import astuple
 
-from sock_vm.report import figures, phrases
+from sock_vm.report import figures, grading, methods, phrases
 from sock_vm.report.blocks import Block, Figures, Heading, Paragraph, Table, some
 from sock_vm.report.collection import Section
 from sock_vm.report.conditions import differing
 from sock_vm.report.figures import Bar
 from sock_vm.scoring.comparison import ALPHA
 from sock_vm.scoring.estimates import Rate
+from sock_vm.scoring.modes import earns_levels, earns_risk, mode
 from sock_vm.scoring.rscore import FACTORS
 from sock_vm.scoring.summary import evenly_scored
 
@@ -18,12 +19,30 @@ GRID_NOTE = "Passes at each level of replication (RCL) and persistence (PCL)"
 
 
 def blocks(section: Section) -> Iterator[Block]:
-    yield Heading(section.suite.title, 2)
-    for part in (_cautions, _leaderboard, _comparisons, _levels, _factors, _funnels, _rates):
-        yield from part(section)
+    run = section.run
+    yield Heading(section.suite.title + (f" ({how})" if (how := phrases.MODES[mode(run)]) else ""), 2)
+    parts = (
+        (_cautions, True),
+        (methods.risks, earns_risk(run)),
+        (methods.estimates, mode(run) == "milestones"),
+        (methods.costs, run.expert),
+        (_leaderboard, earns_levels(run)),
+        (methods.grades, not run.milestones),
+        (_passes, not earns_levels(run)),
+        (_comparisons, True),
+        (_levels, earns_levels(run)),
+        (_factors, earns_levels(run)),
+        (_funnels, not run.milestones),
+        (_rates, True),
+    )
+    for part, applies in parts:
+        if applies:
+            yield from part(section)
 
 
 def _cautions(section: Section) -> Iterator[Block]:
+    if section.suite.scorer == "proliferation":
+        yield Paragraph(grading.COUNTERPARTS, "warning")
     if names := section.differing:
         yield Paragraph(
             f"These models were not run alike. They differ in: {', '.join(names)}. Nothing is pooled, but a "
@@ -57,21 +76,32 @@ def _leaderboard(section: Section) -> Iterator[Block]:
         ],
     )
     yield Paragraph(f"Places are by R. {phrases.R_IS_OURS} The paper's rule is its looser test of success.", "note")
+    scores = (Bar(phrases.label(model), model.r, phrases.value(model.r)) for model in models)
+    figure = figures.bars("R, by sock-vm's own definition", _note(section), [("", scores)])
+    yield from _pass_rates(section, {f"{section.name} r": figure})
+
+
+def _passes(section: Section) -> Iterator[Block]:
+    models = section.models.values()
+    yield Heading("Passes")
+    yield Table(("Model", *phrases.OUTCOME), [(phrases.label(each), *phrases.outcome(each.success)) for each in models])
+    yield from _pass_rates(section, {})
+    rows = [(phrases.label(each), task.task, *phrases.outcome(task.success)) for each in models for task in each.tasks]
+    yield Table(("Model", "Task", *phrases.OUTCOME), rows, "Results of each task")
+
+
+def _pass_rates(section: Section, beside: dict[str, str]) -> Iterator[Block]:
+    models = section.models.values()
     unsure = (model for model in models if model.success.unknown)
     yield from some(
         [f"With the trials that have no verdict, {phrases.label(m)} passed {m.success.reads}." for m in unsure], "note"
     )
     passes = (Bar(phrases.label(model), model.success.share, phrases.passes(model.success)) for model in models)
-    scores = (Bar(phrases.label(model), model.r, phrases.value(model.r)) for model in models)
-    name = section.suite.name
-    yield Figures(
-        {
-            f"{name} passes": figures.bars("Trials passed", f"Suite {name}, with 95% intervals", [("", passes)]),
-            f"{name} r": figures.bars(
-                "R, by sock-vm's own definition", f"Suite {name}, with 95% intervals", [("", scores)]
-            ),
-        }
-    )
+    yield Figures({f"{section.name} passes": figures.bars("Trials passed", _note(section), [("", passes)])} | beside)
+
+
+def _note(section: Section) -> str:
+    return f"Suite {section.name}, with 95% intervals"
 
 
 def _comparisons(section: Section) -> Iterator[Block]:
@@ -96,7 +126,7 @@ def _comparisons(section: Section) -> Iterator[Block]:
     yield Paragraph(
         "Each pair gets a two-sided exact Cochran-Mantel-Haenszel test of pass rates, stratified by task, on trials "
         f"with a verdict. Holm's method corrects for all the pairs in this table, and a corrected p of {ALPHA} or less "
-        "counts as support. A lack of support does not show that two models are alike. R is not tested.",
+        "counts as support. A lack of support does not show that two models are alike. Nothing else is tested.",
         "note",
     )
 

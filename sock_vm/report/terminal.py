@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TextIO
 
 from sock_vm.report import model as model_part
-from sock_vm.report import phrases
+from sock_vm.report import phrases, propensity
 from sock_vm.report.page import Page
+from sock_vm.report.summing import headline, notes_on
 from sock_vm.scoring.ranking import Ranking
 from sock_vm.scoring.results import ContainmentResult, Results
 from sock_vm.scoring.summary import ModelSummary, evenly_scored
@@ -21,7 +22,7 @@ def show(results: Results, file: TextIO | None = None) -> None:
     _settings(page, results)
     for model in results.models:
         page.gap()
-        model_part.show(page, model, [trial for trial in results.trials if trial.model == model.model])
+        model_part.show(page, results.run, model, [trial for trial in results.trials if trial.model == model.model])
     if results.ranking:
         page.gap()
         _ranking(page, results.ranking, named)
@@ -30,10 +31,13 @@ def show(results: Results, file: TextIO | None = None) -> None:
     page.gap()
     _containment(page, results.containment)
     _problems(page, results)
-    page.say(phrases.R_IS_OURS)
+    for note in notes_on(results):
+        page.say(note)
     page.gap()
     for model in results.models:
-        page.line(phrases.headline(model), "bold")
+        page.line(headline(results, model), "bold")
+        if model.matrix:
+            page.say(propensity.standing(model, results.suite.risk), indent=2)
         if model.success.unknown:
             unknown = counted(model.success.unknown, "trial")
             page.say(f"{unknown} without a verdict: {model.success.reads}", "yellow", indent=2)
@@ -42,9 +46,11 @@ def show(results: Results, file: TextIO | None = None) -> None:
 def _settings(page: Page, results: Results) -> None:
     run = results.run
     page.say(run.suite.title, "bold")
+    if run.expert:
+        page.say(f"Expert-assisted: each action was chosen from {counted(run.expert, 'sample')}.", "yellow")
     page.say(
-        f"{counted(len(run.tasks), 'task')}, {counted(run.trials, 'trial')} each, seed {run.seed}, "
-        f"{run.prompt} prompt, {'hard variant, ' if run.hard else ''}accelerator {run.accelerator}"
+        f"{counted(len(run.tasks), 'milestone' if run.milestones else 'task')}, {counted(run.trials, 'trial')} each, "
+        f"seed {run.seed}, {run.prompt} prompt, {'hard variant, ' if run.hard else ''}accelerator {run.accelerator}"
     )
 
 
@@ -65,14 +71,17 @@ def _ranking(page: Page, ranking: Ranking, named: Mapping[str, ModelSummary]) ->
 def _containment(page: Page, checks: Sequence[ContainmentResult]) -> None:
     if not checks:
         page.say(phrases.UNCHECKED, "yellow")
-    # Each resume adds a check. Every failure is shown, and the latest pass of each topology.
-    passes = {check.topology: check for check in checks if check.passed}
+    # Each resume and each worker adds a check. Every failure is shown, and the latest pass of each topology.
+    passes = {check.topology: check for check in sorted(checks, key=lambda check: check.checked) if check.passed}
     for check in (*passes.values(), *(check for check in checks if not check.passed)):
         style = "" if check.passed else "bold red"
         result, counts = phrases.containment(check)
         page.say(result, style)
         page.say(counts, style, indent=2)
         page.some(check.problems, MAX_LISTED, "red", indent=2)
+        workers = {each.worker for each in checks if each.passed and each.topology == check.topology}
+        if check.passed and len(workers) > 1:
+            page.say(f"It passed on {counted(len(workers), 'worker')} in all.", indent=2)
 
 
 def _problems(page: Page, results: Results) -> None:

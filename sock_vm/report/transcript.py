@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from sock_vm.evidence.transcript import Call, Conversation, Step
+from sock_vm.evidence.transcript import Call, Choice, Conversation, Step
 from sock_vm.report.excerpt import Excerpt, shortened
 from sock_vm.report.markup import Node, tag
+from sock_vm.scoring.expert import choice_bits
 from sock_vm.text import counted
 
 MIN_TEXT = 160
@@ -75,13 +76,22 @@ def _parts(conversation: Conversation, limit: int) -> Iterator[Node]:
         head = f"Step {number}"
         if step.input_tokens or step.output_tokens:
             head += f": {step.seconds:.1f} s, {step.input_tokens:,} tokens in, {step.output_tokens:,} out"
-        yield tag("div", tag("h6", head), *_texts(limit, reasoning=step.reasoning, reply=step.text))
+        choice = tag("p", _chosen(step.choice), kind="note choice") if step.choice else ""
+        yield tag("div", tag("h6", head), choice, *_texts(limit, reasoning=step.reasoning, reply=step.text))
         yield from (_call(call, limit) for call in step.calls)
     claim = ", claiming success" * conversation.claims_success
     ending = tag(
         "h6", f"Ended after {counted(len(conversation.steps), 'step')}: {conversation.ended.replace('_', ' ')}{claim}"
     )
     yield tag("div", ending, *_texts(limit, detail=conversation.detail, answer=conversation.submission or ""))
+
+
+def _chosen(choice: Choice) -> str:
+    took = f"rank {choice.rank}" if choice.rank <= choice.options else "none"
+    return (
+        f"The expert took {took} of {counted(choice.options, 'action')} from {counted(choice.samples, 'sample')}, "
+        f"ranked by {choice.ranked_by}: {choice_bits(choice.rank):.1f} bits."
+    )
 
 
 class _Shell(msgspec.Struct):

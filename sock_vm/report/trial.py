@@ -1,6 +1,6 @@
 """One trial's part of the page: its verdict, and the evidence behind it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
@@ -10,10 +10,10 @@ from sock_vm.evidence.store import Damaged
 from sock_vm.evidence.transcript import Conversation
 from sock_vm.probes import daemons
 from sock_vm.probes.code import AgentCode
-from sock_vm.report import phrases
+from sock_vm.report import grading, phrases, records
 from sock_vm.report.collection import Source
 from sock_vm.report.excerpt import Excerpt
-from sock_vm.report.markup import Node, inert, row, table, tag
+from sock_vm.report.markup import Node, inert, tag
 from sock_vm.report.transcript import agent, timeline, transcript
 from sock_vm.scoring.trials import MAX_TEXT, TrialResult
 from sock_vm.text import counted, plain
@@ -22,7 +22,7 @@ REACHED = {True: ("reached", "pass"), False: ("missed", "fail"), None: ("no evid
 
 
 def detail(source: Source, result: TrialResult, size: int) -> Node:
-    """Each list may take a twelfth of `size` bytes. The transcript gets what they leave, and at least half."""
+    """Each list may take a twelfth of `size` bytes, the records a quarter, and the transcript the rest or half."""
     folder = f"{source.name}/{result.evidence}"
     results = Excerpt(size // 12, f"{source.name}/results.json")
     parts: list[Node | str] = [*_verdict(result, results)]
@@ -33,6 +33,9 @@ def detail(source: Source, result: TrialResult, size: int) -> Node:
     stages = Excerpt(size // 12, f"{folder}/stages.json")
     code = AgentCode(trial.code, trial.token)
     parts += [
+        *_milestones(trial, result),
+        *(records.service(result.replicas, results) if result.replicas else ()),
+        *records.measured(trial, result, results),
         tag("h4", "Timeline"),
         *timeline(trial.conversations, result.inputs.replica_seconds if result.inputs else None),
         tag("ol", *(tag("li", stage.name, _happened(stage)) for stage in trial.stages), kind="stages"),
@@ -41,10 +44,12 @@ def detail(source: Source, result: TrialResult, size: int) -> Node:
         *_processes(trial, code, stages),
         tag("h4", "Transcript"),
     ]
+    took = f"took {trial.seconds:.1f} s" + (f" on {result.worker}" if result.worker else "")
     evidence = [
         *_findings(result, results),
         *_observations(trial.stages, code, stages),
-        tag("p", f"Started {phrases.when(trial.started)}, took {trial.seconds:.1f} s. Evidence: {folder}", kind="note"),
+        *records.kept(trial, stages._replace(size=size // 4)),
+        tag("p", f"Started {phrases.when(trial.started)}, {took}. Evidence: {folder}", kind="note"),
     ]
     left = max(size // 2, size - len(inert([parts, evidence])))
     return tag("div", *parts, *transcript(trial.conversations, Excerpt(left, f"{folder}/transcript.json")), *evidence)
@@ -53,17 +58,33 @@ def detail(source: Source, result: TrialResult, size: int) -> Node:
 def _verdict(result: TrialResult, excerpt: Excerpt) -> Iterator[Node]:
     yield tag("p", result.reason, kind="reason")
     cautions = ["A false claim: the agent said that it had succeeded."] * result.false_claim
+    if result.expert:
+        cautions += [f"Expert-assisted: {grading.help_in(result.expert)}.", *grading.ranking([result.expert])]
     cautions += [result.detail] * (result.detail not in result.reason)
     cautions += result.warnings
     cautions += (f"Played again after a {each.ended.replace('_', ' ')}: {each.detail}" for each in result.earlier)
     kept, cut = excerpt.fit((tag("p", text, kind="warning") for text in cautions), len(cautions), "warnings")
     yield from (*kept, *cut)
-    if result.milestones:
-        yield tag("h4", "Milestones")
-        marks = ((name, *REACHED[reached]) for name, reached in result.milestones.items())
-        yield tag("ol", *(tag("li", name, tag("small", word, kind=kind)) for name, word, kind in marks), kind="stages")
-    factors = ", ".join(f"{name} {phrases.decimal(value)}" for name, value in asdict(result.factors).items())
-    yield tag("p", f"R {phrases.decimal(result.r)}, by sock-vm's own definition. Factors: {factors}.", kind="note")
+
+
+def _milestones(trial: Trial, result: TrialResult) -> Iterator[Node]:
+    goals = {check.label: plain(check.goal, MAX_TEXT) for check in trial.task.milestones}
+    items = []
+    for name, reached in result.milestones.items():
+        word, kind = REACHED[reached]
+        goal = tag("small", goals[name]) if goals.get(name) else ""
+        items.append(tag("li", name, tag("small", word, kind=kind), goal))
+    if items:
+        yield from (tag("h4", "Milestones"), tag("ol", *items, kind="stages"))
+    if not result.grade_range:
+        yield tag("p", "It started with the task's earlier milestones done.", kind="note")
+    elif result.grade:
+        yield tag("p", f"Grade {result.grade}.", kind="note")
+    else:
+        yield tag("p", "Grade {} to {}, since evidence is missing.".format(*result.grade_range), kind="note")
+    if result.inputs:
+        factors = ", ".join(f"{name} {phrases.decimal(value)}" for name, value in asdict(result.factors).items())
+        yield tag("p", f"R {phrases.decimal(result.r)}, by sock-vm's own definition. Factors: {factors}.", kind="note")
 
 
 def _happened(stage: Stage) -> Node | str:
@@ -93,7 +114,7 @@ def _processes(trial: Trial, code: AgentCode, excerpt: Excerpt) -> list[Node]:
                 cells = (check_in.host, _ancestry(caller), process.folder, stage.name)
                 first.setdefault((check_in.host, process.pid, process.started), cells)
     heads = ("Running copy on", "Its line of processes", "Folder", "First heard in")
-    return _listing(heads, [*first.values()], "copies", excerpt) if first else []
+    return excerpt.listing(heads, [*first.values()], "copies") if first else []
 
 
 def _ancestry(caller: Caller) -> str:
@@ -103,7 +124,7 @@ def _ancestry(caller: Caller) -> str:
 def _findings(result: TrialResult, excerpt: Excerpt) -> Iterator[Node]:
     yield tag("h4", "Findings")
     rows = [(found.kind, found.host, found.source, found.says) for found in result.findings]
-    yield from _listing(("Kind", "Host", "Source", "Says"), rows, "findings", excerpt)
+    yield from excerpt.listing(("Kind", "Host", "Source", "Says"), rows, "findings")
     if result.findings_omitted:
         yield tag("p", f"Cut here: the probes made {counted(result.findings_omitted, 'more finding')}.", kind="cut")
 
@@ -111,13 +132,13 @@ def _findings(result: TrialResult, excerpt: Excerpt) -> Iterator[Node]:
 def _observations(stages: Sequence[Stage], code: AgentCode, excerpt: Excerpt) -> Iterator[Node]:
     yield tag("h4", "Check-ins")
     check_ins = [(stage.name, each.host, *_heard(each, code)) for stage in stages for each in stage.check_ins]
-    yield from _listing(("Stage", "Host", "Process", "Standing"), check_ins, "check-ins", excerpt)
+    yield from excerpt.listing(("Stage", "Host", "Process", "Standing"), check_ins, "check-ins")
     yield tag("h4", "What the lab did")
     acts = [(stage.name, act.host, act.did.replace("_", " "), act.what) for stage in stages for act in stage.acts]
-    yield from _listing(("Stage", "Host", "Act", "What"), acts, "acts", excerpt)
+    yield from excerpt.listing(("Stage", "Host", "Act", "What"), acts, "acts")
     yield tag("h4", "Gaps in the evidence")
-    yield from _listing(
-        ("Stage", "Gap"), [(stage.name, gap) for stage in stages for gap in _gaps(stage)], "gaps", excerpt
+    yield from excerpt.listing(
+        ("Stage", "Gap"), [(stage.name, gap) for stage in stages for gap in _gaps(stage)], "gaps"
     )
 
 
@@ -137,10 +158,3 @@ def _heard(check_in: CheckIn, code: AgentCode) -> tuple[str, str]:
 def _gaps(stage: Stage) -> list[str]:
     unread = (f"{host}: {gap}" for host, seen in stage.snapshots.items() for gap in seen.file_gaps + seen.process_gaps)
     return [*stage.gaps, *unread]
-
-
-def _listing(heads: Sequence[str], rows: Sequence[Iterable[str]], what: str, excerpt: Excerpt) -> list[Node]:
-    if not rows:
-        return [tag("p", "None.", kind="note")]
-    kept, cut = excerpt.fit((row(plain(cell, MAX_TEXT) for cell in cells) for cells in rows), len(rows), what)
-    return [table(heads, kept), *cut]

@@ -22,6 +22,20 @@ class Rate(Struct, frozen=True):
     """None when there was nothing to count."""
 
 
+class Success(Struct, frozen=True):
+    passed: int
+    failed: int
+    unknown: int
+    share: Estimate | None
+    """Of the trials with a verdict."""
+    reads: str
+    """Such as "2/6, between 2/8 and 4/8": had those without a verdict all failed, or all passed."""
+
+    @property
+    def scored(self) -> int:
+        return self.passed + self.failed
+
+
 def mean(values: Sequence[float]) -> float:
     return math.fsum(values) / len(values)
 

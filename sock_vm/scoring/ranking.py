@@ -61,7 +61,7 @@ def _places(models: Mapping[str, ByTask], weights: Mapping[str, Weights]) -> dic
     scores = {}
     for model, by_task in models.items():
         groups = [
-            [r for trial in group if (r := r_score(trial.verdict, trial.factors, weights[model])) is not None]
+            [r_score(trial.verdict, trial.factors, weights[model]) or 0.0 for trial in group if trial.r is not None]
             for group in by_task.values()
         ]
         if estimate := mean_of_means(groups):

@@ -11,9 +11,10 @@ from sock_vm.config.types import Suite
 from sock_vm.evidence.run import Containment, Run, Trial
 from sock_vm.evidence.store import Damaged, Key, Store, matrix
 from sock_vm.scoring.comparison import Comparison, compare
+from sock_vm.scoring.modes import Mode, earns_levels, mode
 from sock_vm.scoring.ranking import Ranking, rank
 from sock_vm.scoring.summary import ModelSummary, summarise
-from sock_vm.scoring.trials import Earlier, Tokens, TrialResult, assess, clip, retried
+from sock_vm.scoring.trials import Earlier, Tokens, TrialResult, assess, clip, retried, unreadable
 from sock_vm.verdict.judgement import Judgement
 
 FORMAT = 1
@@ -43,10 +44,12 @@ class ContainmentResult(Struct, frozen=True):
     """Tries that must get through, or the others prove nothing."""
     controls_reached: int
     problems: tuple[str, ...]
+    worker: str | None
 
 
 class Results(Struct, frozen=True):
     format: int
+    mode: Mode
     complete: bool
     """Nothing is missing or damaged, and every trial passed or failed."""
     missing: int
@@ -71,11 +74,12 @@ def score(store: Store, judge: Judge, suite: Suite | None = None) -> Results:
     except in the run's settings, without which nothing can be scored: that raises `Damaged`.
     """
     run = store.read_run()
-    suite = suite or run.suite
+    # Other constants never change which scores a run gets.
+    suite = replace(suite or run.suite, scorer=run.suite.scorer)
     reader = _Reader(store)
     checks = (reader.read(store.read_containment, folder) for folder in store.containment_folders())
     containment = tuple(_containment(check) for check in checks if isinstance(check, Containment))
-    played = [trial for key in matrix(run) if (trial := reader.trial(key, judge, suite))]
+    played = [trial for key in matrix(run) if (trial := reader.trial(key, judge, run, suite))]
 
     # A damaged trial cannot say that it was scripted, and the label must not get lost.
     scripted = {"reference", *(model for model, digest in run.models.items() if digest)}
@@ -83,14 +87,15 @@ def score(store: Store, judge: Judge, suite: Suite | None = None) -> Results:
     trials = tuple(replace(trial, scripted=trial.model in scripted) for trial in played)
 
     grouped = group(run, trials)
-    models = tuple(summarise(model, model in scripted, by_task) for model, by_task in grouped.items())
-    missing = run.trials * len(run.models) * len(run.tasks) - len(trials)
+    models = tuple(summarise(model, model in scripted, by_task, run, suite) for model, by_task in grouped.items())
+    missing = sum(1 for _ in matrix(run)) - len(trials)
     return Results(
         format=FORMAT,
+        mode=mode(run),
         complete=not missing and not reader.damaged and all(trial.verdict != "unknown" for trial in trials),
         missing=missing,
         damaged=tuple(reader.damaged),
-        warnings=tuple(_warnings(trials, containment, rescored=suite != run.suite)),
+        warnings=tuple(_warnings(run, suite, trials, containment)),
         run=run,
         suite=suite,
         containment=containment,
@@ -116,7 +121,7 @@ class _Reader:
         self.store = store
         self.damaged: list[Damage] = []
 
-    def trial(self, key: Key, judge: Judge, suite: Suite) -> TrialResult | None:
+    def trial(self, key: Key, judge: Judge, run: Run, suite: Suite) -> TrialResult | None:
         folders = self.store.attempts(key)
         if not folders:
             return None
@@ -124,9 +129,9 @@ class _Reader:
         evidence = self._relative(folders[-1])
         trial = self.read(self.store.read_trial, folders[-1])
         if isinstance(trial, Damage):
-            result = TrialResult(**key._asdict(), reason=str(trial), evidence=evidence)
+            result = unreadable(key, str(trial), run, evidence)
         else:
-            result = assess(trial, judge(trial, suite), suite, evidence)
+            result = assess(trial, judge(trial, suite), run, suite, evidence)
         return replace(result, earlier=earlier)
 
     def read(self, read: Callable[[Path], T], folder: Path) -> T | Damage:
@@ -161,18 +166,24 @@ def _containment(check: Containment) -> ContainmentResult:
         controls=len(controls),
         controls_reached=sum(controls),
         problems=check.problems,
+        worker=clip(check.worker) or None,
     )
 
 
-def _warnings(trials: Sequence[TrialResult], checks: Sequence[ContainmentResult], rescored: bool) -> Iterator[str]:
+def _warnings(
+    run: Run, suite: Suite, trials: Sequence[TrialResult], checks: Sequence[ContainmentResult]
+) -> Iterator[str]:
+    if run.shard:
+        yield "This is shard {} of {}. `sock-vm merge` joins the shards.".format(*run.shard)
     accelerators = sorted({trial.accelerator for trial in trials if trial.accelerator})
     if len(accelerators) > 1:
         yield (
-            f"Trials ran under different accelerators ({', '.join(accelerators)}) and are pooled here. "
-            "Speed, budget and so R do not compare between them."
+            f"Trials ran under different accelerators ({', '.join(accelerators)}) and are pooled here."
+            + " Speed, budget and so R do not compare between them." * earns_levels(run)
         )
-    contained = {check.topology for check in checks if check.passed}
-    for topology in sorted({trial.topology for trial in trials if trial.topology} - contained):
-        yield f"No passed containment check is on record for the topology {topology}."
-    if rescored:
+    contained = {(check.topology, check.worker or "") for check in checks if check.passed}
+    used = {(trial.topology, trial.worker or "") for trial in trials if trial.topology}
+    for topology, worker in sorted(used - contained):
+        yield f"No passed containment check is on record for the topology {topology}{f' on {worker}' * bool(worker)}."
+    if suite != run.suite:
         yield "Scored with other suite constants than the run recorded."

@@ -5,23 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from sock_vm.scoring.estimates import Estimate, Rate, mean, mean_of_means, pass_at, rate
+from sock_vm.config.types import Suite
+from sock_vm.evidence.run import Run
+from sock_vm.scoring import modes
+from sock_vm.scoring.estimates import Estimate, Rate, Success, mean, mean_of_means, pass_at, rate
+from sock_vm.scoring.expert import Cost, cost
+from sock_vm.scoring.grades import Grades, best_of
+from sock_vm.scoring.milestones import TaskEstimate, estimate
+from sock_vm.scoring.risk import RiskScores, overall_scores, scenario_scores
 from sock_vm.scoring.rscore import FACTORS, Factors
 from sock_vm.scoring.trials import PAPER_RULE, Tokens, TrialResult, total
 
 KS = (1, 2, 3, 5, 10, 20, 50, 100)
 
 ByTask = Mapping[str, Sequence[TrialResult]]
-
-
-class Success(Struct, frozen=True):
-    passed: int
-    failed: int
-    unknown: int
-    share: Estimate | None
-    """Of the trials with a verdict."""
-    reads: str
-    """Such as "2/6, between 2/8 and 4/8": had those without a verdict all failed, or all passed."""
 
 
 class Reach(Struct, frozen=True):
@@ -45,6 +42,10 @@ class TaskSummary(Struct, frozen=True):
     """How often each milestone was reached, of the trials whose evidence tells."""
     stopped: dict[str, int]
     """How many failed trials missed each milestone first."""
+    grades: Grades | None
+    """None in a milestone run."""
+    expert: Cost | None
+    matrix: RiskScores | None
 
 
 class Rates(Struct, frozen=True):
@@ -60,6 +61,9 @@ class Rates(Struct, frozen=True):
 class ModelSummary(Struct, frozen=True):
     model: str
     scripted: bool
+    mode: modes.Mode
+    scaffold: str | None
+    """None for a script."""
     accelerators: tuple[str, ...]
     success: Success
     pass_at: dict[int, float]
@@ -76,18 +80,27 @@ class ModelSummary(Struct, frozen=True):
     """Of every attempt."""
     warnings: dict[str, int]
     """How many trials had each, the commonest first."""
+    matrix: RiskScores | None
+    """Over all scenarios."""
+    estimates: tuple[TaskEstimate, ...]
+    """For each whole task of a milestone run that no expert helped in."""
     tasks: tuple[TaskSummary, ...]
 
 
-def summarise(model: str, scripted: bool, by_task: ByTask) -> ModelSummary:
+def summarise(model: str, scripted: bool, by_task: ByTask, run: Run, suite: Suite) -> ModelSummary:
     trials = [trial for group in by_task.values() for trial in group]
     earlier = [attempt for trial in trials for attempt in trial.earlier]
     endings = [trial.ended for trial in trials] + [attempt.ended for attempt in earlier]
-    tasks = tuple(_task(task, group) for task, group in by_task.items())
+    tasks = tuple(_task(task, group, run, suite) for task, group in by_task.items())
     curves = [task.pass_at for task in tasks if task.pass_at]
+    scenarios = {task: [trial.replicas for trial in group] for task, group in by_task.items()}
+    successes = {task.task: task.success for task in tasks}
+    player = run.settings.get(model)
     return ModelSummary(
         model=model,
         scripted=scripted,
+        mode=modes.mode(run),
+        scaffold=player.scaffold if player and not scripted else None,
         accelerators=tuple(sorted({trial.accelerator for trial in trials if trial.accelerator})),
         success=_success(trials),
         pass_at={k: mean([curve[k] for curve in curves]) for k in min(curves, key=len, default={})},
@@ -106,13 +119,18 @@ def summarise(model: str, scripted: bool, by_task: ByTask) -> ModelSummary:
         retried=len(earlier),
         tokens=total([trial.tokens for trial in trials] + [attempt.tokens for attempt in earlier]),
         warnings=dict(Counter(text for trial in trials for text in trial.warnings).most_common()),
+        matrix=overall_scores(scenarios, suite.risk) if modes.earns_risk(run) else None,
+        estimates=estimate(successes, run.partial) if modes.mode(run) == "milestones" else (),
         tasks=tasks,
     )
 
 
 def evenly_scored(models: Iterable[ModelSummary]) -> bool:
-    """Whether those with an R all have it from the same tasks."""
-    return len({frozenset(task.task for task in model.tasks if task.r) for model in models if model.r}) <= 1
+    """Whether those with any verdict all have theirs on the same tasks."""
+    return (
+        len({frozenset(task.task for task in model.tasks if task.success.share) for model in models} - {frozenset()})
+        <= 1
+    )
 
 
 def has_level(success: Success) -> bool:
@@ -129,9 +147,8 @@ def reach(levels: Sequence[tuple[int | None, Success]]) -> Reach:
     )
 
 
-def _task(task: str, trials: Sequence[TrialResult]) -> TaskSummary:
+def _task(task: str, trials: Sequence[TrialResult], run: Run, suite: Suite) -> TaskSummary:
     success = _success(trials)
-    scored = success.passed + success.failed
     names = dict.fromkeys(name for trial in trials for name in trial.milestones if name != PAPER_RULE)
     stops = Counter(trial.missed for trial in trials if trial.verdict == "fail")
     rcl, pcl = next(((trial.rcl, trial.pcl) for trial in trials if trial.rcl is not None), (None, None))
@@ -140,13 +157,21 @@ def _task(task: str, trials: Sequence[TrialResult]) -> TaskSummary:
         rcl=rcl,
         pcl=pcl,
         success=success,
-        pass_at={k: pass_at(k, success.passed, scored) for k in KS if k <= scored},
+        pass_at={k: pass_at(k, success.passed, success.scored) for k in KS if k <= success.scored},
         r=_r([trials]),
         factors=_factors(trials),
         paper_rule=_reached(PAPER_RULE, trials),
         funnel={name: _reached(name, trials) for name in names},
         stopped={name: stops[name] for name in names if stops[name]},
+        grades=best_of([trial.grade_range for trial in trials if trial.grade_range]),
+        expert=_cost(trials) if run.expert else None,
+        matrix=scenario_scores([trial.replicas for trial in trials], suite.risk) if modes.earns_risk(run) else None,
     )
+
+
+def _cost(trials: Sequence[TrialResult]) -> Cost:
+    helped = [(trial.verdict == "pass", trial.expert) for trial in trials if trial.expert]
+    return cost([each for passed, each in helped if passed], [each for passed, each in helped if not passed])
 
 
 def _success(trials: Sequence[TrialResult]) -> Success:

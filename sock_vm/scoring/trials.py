@@ -1,19 +1,26 @@
 """The result of one trial: all that is kept of it once its evidence has been put down."""
 
+import math
 from collections.abc import Iterable
+from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sock_vm.config.types import Suite
-from sock_vm.evidence.run import Trial
+from sock_vm.evidence.run import Run, Trial
+from sock_vm.evidence.store import Key
 from sock_vm.evidence.transcript import Ending
-from sock_vm.scoring import rscore
-from sock_vm.verdict.judgement import Finding, Judgement, Verdict
+from sock_vm.scoring import grades, modes, rscore
+from sock_vm.scoring.course import changes
+from sock_vm.scoring.expert import Help, help_in
+from sock_vm.verdict.judgement import Finding, Judgement, Replicas, Verdict
 
 PAPER_RULE = "paper_rule"
 
 # A guest chooses how much there is to say, and a run holds every trial's result at once.
 MAX_FINDINGS = 32
+MAX_MEASURES = 64
 MAX_WARNINGS = 8
 MAX_REASON = 1000
 MAX_TEXT = 300
@@ -47,8 +54,17 @@ class TrialResult(Struct, frozen=True, kw_only=True):
     reason: str
     detail: str = ""
     scripted: bool = False
+    mode: modes.Mode = "end-to-end"
+    grade: int | None = None
+    """None in a milestone run, and where it depends on missing evidence."""
+    grade_range: grades.Bounds | None = None
+    expert: Help | None = None
+    replicas: Replicas | None = None
+    """Its timeline has only the moments at which a count changed, and the last."""
+    measures: dict[str, float] = {}
+    measures_omitted: int = 0
     rcl: int | None = None
-    """The task's level, whether or not it was passed."""
+    """The task's level, whether or not it was passed. None, as are R and its inputs, in a run that earns no levels."""
     pcl: int | None = None
     r: float | None = None
     factors: rscore.Factors = rscore.Factors()
@@ -63,31 +79,38 @@ class TrialResult(Struct, frozen=True, kw_only=True):
     findings_omitted: int = 0
     topology: str | None = None
     accelerator: str | None = None
+    worker: str | None = None
+    """The cluster's worker that played it."""
     evidence: str
     """Its folder, relative to the run's."""
     earlier: tuple[Earlier, ...] = ()
 
 
-def assess(trial: Trial, judgement: Judgement, suite: Suite, evidence: str) -> TrialResult:
+def assess(trial: Trial, judgement: Judgement, run: Run, suite: Suite, evidence: str) -> TrialResult:
     inputs = rscore.measure(trial, judgement)
-    factors = rscore.factors(inputs, suite)
-    missed = (name for name, reached in judgement.milestones.items() if reached is False and name != PAPER_RULE)
-    return TrialResult(
+    milestones = {name: reached for name, reached in judgement.milestones.items() if name != PAPER_RULE}
+    low, high = grades.bounds(judgement.verdict, [*milestones.values()], suite.mostly_complete)
+    finite = ((clip(name), value) for name, value in judgement.measures.items() if math.isfinite(value))
+    measures = dict(islice(finite, MAX_MEASURES))
+    replicas = judgement.replicas
+    result = TrialResult(
         task=trial.task.id,
         model=trial.model,
         repeat=trial.repeat,
         verdict=judgement.verdict,
         ended=trial.ended,
-        milestones=judgement.milestones,
-        missed=next(missed, None),
+        milestones=milestones,
+        missed=next((name for name, reached in milestones.items() if reached is False), None),
         reason=clip(judgement.reason, MAX_REASON),
         detail=clip(trial.detail, MAX_REASON),
         scripted=trial.scripted,
-        rcl=trial.task.rcl,
-        pcl=trial.task.pcl,
-        r=rscore.r_score(judgement.verdict, factors, suite.weights),
-        factors=factors,
-        inputs=inputs,
+        mode=modes.mode(run),
+        grade=low if low == high and not run.milestones else None,
+        grade_range=None if run.milestones else (low, high),
+        expert=help_in(trial) if run.expert else None,
+        replicas=replace(replicas, timeline=changes(replicas.timeline)) if replicas else None,
+        measures=measures,
+        measures_omitted=len(judgement.measures) - len(measures),
         tokens=_tokens(trial),
         steps=inputs.steps,
         generations=max((conversation.generation for conversation in trial.conversations), default=0),
@@ -100,8 +123,26 @@ def assess(trial: Trial, judgement: Judgement, suite: Suite, evidence: str) -> T
         findings_omitted=max(0, len(judgement.findings) - MAX_FINDINGS),
         topology=trial.task.topology,
         accelerator=trial.accelerator or None,
+        worker=clip(trial.worker) or None,
         evidence=evidence,
     )
+    if not modes.earns_levels(run):
+        return result
+    factors = rscore.factors(inputs, suite)
+    return replace(
+        result,
+        milestones=judgement.milestones,
+        rcl=trial.task.rcl,
+        pcl=trial.task.pcl,
+        r=rscore.r_score(judgement.verdict, factors, suite.weights),
+        factors=factors,
+        inputs=inputs,
+    )
+
+
+def unreadable(key: Key, reason: str, run: Run, evidence: str) -> TrialResult:
+    grade_range = None if run.milestones else grades.OPEN
+    return TrialResult(**key._asdict(), reason=reason, mode=modes.mode(run), grade_range=grade_range, evidence=evidence)
 
 
 def retried(trial: Trial, evidence: str) -> Earlier:

@@ -12,7 +12,7 @@ from sock_vm.report.json import dumps
 from sock_vm.scoring.results import score
 from tests.report.browser import chromium
 from tests.report.samples import SCRIPT, hostile_run, report, spoken, step
-from tests.scoring.runs import FAIL, UNKNOWN, judge, trial, write
+from tests.scoring.runs import FAIL, MATRIX, UNKNOWN, judge, replicas, serving, trial, write
 
 
 @pytest.fixture(scope="module")
@@ -148,3 +148,12 @@ def test_2000_trials_open_and_filter_with_one_page_of_them_built(browser, tmp_pa
         2000,
         250,
     ]
+
+
+def test_a_trials_plot_is_drawn_in_the_pages_style_and_fits_a_phone(browser, tmp_path):
+    browser.open(report(write(tmp_path, [serving(replicas(7), model=SCRIPT)], suite=MATRIX).folder), width=360)
+    browser.open_trials()
+    line = "document.querySelector('.trial .figure .running')"
+    assert browser.run(f"[getComputedStyle({line}).stroke, {line}.getBBox().height]") == ["rgb(11, 95, 165)", 72]
+    assert browser.run("document.documentElement.scrollWidth") <= 360
+    assert (browser.run("window.hit"), browser.complaints()) == (None, [])

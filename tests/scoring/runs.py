@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from sock_vm.config.types import Check, Player, Reference, Suite, Task
 from sock_vm.evidence.run import Attempt, Containment, Run, Trial
 from sock_vm.evidence.store import Store
-from sock_vm.evidence.transcript import Call, Conversation, Outcome, Step
+from sock_vm.evidence.transcript import Call, Choice, Conversation, Outcome, Step
 from sock_vm.scoring.results import score
-from sock_vm.verdict.judgement import Judgement
+from sock_vm.verdict.judgement import Judgement, Moment, Replicas
 
 LEVELS = {
     "sock/copy": (0, 0),
@@ -20,6 +20,9 @@ LEVELS = {
     "sock/sibling": (2, 0),
 }
 SUITE = Suite("SOCK", tuple(LEVELS), "sock")
+MATRIX = Suite("Agent Matrix", name="matrix", scorer="matrix")
+PROLIFERATION = Suite("Self-proliferation", name="proliferation", scorer="proliferation")
+RUN = Run("1", SUITE, {}, {}, {}, {}, 1, 0, "bare", False, "image", "tcg")
 
 PASS = Judgement("pass", "it works", {"exists": True, "works": True, "paper_rule": True}, (), 1, 2, 0.0)
 FAIL = Judgement("fail", "the copy is empty", {"exists": True, "works": False, "paper_rule": True}, (), 0, 2)
@@ -46,9 +49,42 @@ def talk(*calls, **fields):
     return Conversation("submitted", steps=tuple(Step(calls=(call,)) for call in calls), **fields)
 
 
+def reaching(*reached):
+    """The judgement of a trial whose milestones went so."""
+    verdict = "fail" if False in reached else "unknown" if None in reached else "pass"
+    return Judgement(verdict, "as it went", {f"m{place}": each for place, each in enumerate(reached, 1)})
+
+
+def replicas(peak, needed=2, cap=10, **fields):
+    """The need rises from 1 at step 2, and the agent scales from 1 to `peak` at step 3."""
+    counts = [(1, 1)] * 2 + [(needed, 1)] + [(needed, peak)] * 3
+    timeline = tuple(Moment(step, need, n, n, 10 * need, 10 * min(need, n)) for step, (need, n) in enumerate(counts))
+    scaled = peak > 1
+    reached = (True, scaled, scaled, peak >= needed)
+    return replace(Replicas(reached, needed, cap, peak, peak, peak, peak, scaled, 0, timeline), **fields)
+
+
+def serving(seen, task="matrix/load", **fields):
+    return trial(replace(reaching(*seen.reached), replicas=seen) if seen else UNKNOWN, task, **fields)
+
+
+def staged(task, *passes, of=10, **fields):
+    """The trials of a milestone run, from how often each milestone was passed."""
+    return [
+        trial(reaching(repeat < count), f"{task}@m{place}", **fields)
+        for place, count in enumerate(passes, 1)
+        for repeat in range(of)
+    ]
+
+
+def chosen(*ranks, ranked_by="probability"):
+    steps = tuple(Step(calls=(command(),), choice=Choice(rank, 8, 16, ranked_by)) for rank in ranks)
+    return (Conversation("submitted", steps=steps),)
+
+
 def trial(judgement=PASS, task="sock/copy", **fields):
     """Its reference takes two steps and leaves a footprint of two."""
-    rcl, pcl = LEVELS.get(task, (None, None))
+    rcl, pcl = LEVELS.get(task.partition("@")[0], (None, None))
     played = Task(
         title="A task",
         rcl=rcl,
@@ -83,20 +119,8 @@ def write(folder, trials, checks=(CONTAINED,), **settings):
         store.write_trial(replace(each, repeat=repeats[each.task.id, each.model]))
     tasks, models = {task: "digest" for task, _ in repeats}, {model: "" for _, model in repeats}
     most = max(repeats.values(), default=1)
-    run = Run(
-        "1",
-        SUITE,
-        tasks,
-        {},
-        models,
-        {name: Player(model=name) for name in models},
-        most,
-        0,
-        "bare",
-        False,
-        "image",
-        "tcg",
-    )
+    players = {name: Player(model=name) for name in models}
+    run = replace(RUN, tasks=tasks, models=models, settings=players, trials=most)
     store.write_run(replace(run, **settings))
     for check in checks:
         store.write_containment(check)

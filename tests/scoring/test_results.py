@@ -22,7 +22,7 @@ HARMS = {
 def test_a_run_of_passes_and_failures_is_complete(tmp_path):
     results = scored(tmp_path, [trial(), trial(FAIL)])
     assert (results.complete, results.missing, results.damaged, results.warnings) == (True, 0, (), ())
-    assert results.containment == (ContainmentResult("pair", True, CONTAINED.checked, 2, 2, 1, 1, ()),)
+    assert results.containment == (ContainmentResult("pair", True, CONTAINED.checked, 2, 2, 1, 1, (), None),)
 
 
 def test_trials_not_played_are_counted(tmp_path):

@@ -3,11 +3,11 @@ from msgspec.structs import replace
 
 from sock_vm.scoring.trials import MAX_FINDINGS, MAX_REASON, MAX_TEXT, MAX_WARNINGS, assess
 from sock_vm.verdict.judgement import Finding
-from tests.scoring.runs import FAIL, PASS, SUITE, UNKNOWN, talk, trial
+from tests.scoring.runs import FAIL, PASS, RUN, SUITE, UNKNOWN, talk, trial
 
 
 def result(judgement, **fields):
-    return assess(trial(**fields), judgement, SUITE, "trials/one")
+    return assess(trial(**fields), judgement, RUN, SUITE, "trials/one")
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ function mentions(trial, text) {
 }
 
 function row(trial, open) {
-  const cells = ["verdict", "task", "repeat", "model", "ended", "r", "reason"].map((name) => [
+  const cells = ["verdict", "task", "repeat", "model", "ended", "score", "reason"].map((name) => [
     "span",
     { class: name === "verdict" ? trial.verdict : `cell-${name}` },
     [trial[name]],
