@@ -15,11 +15,15 @@ if TYPE_CHECKING:
 @options.as_json
 def doctor(as_json: bool) -> None:
     """Check that this machine can run labs, and say how to fix what it lacks."""
-    from sock_vm.lab import needs
+    from sock_vm.lab import image, needs
     from sock_vm.lab.home import Home
 
     wanted = [*needs.to_run(), *needs.to_build()]
-    notes = _notes(Home()) if all(need.found for need in wanted) else []
+    # A machine that was handed its image need not be able to build one.
+    required = needs.to_run() if image.locate(Home()).folder.exists() else wanted
+    notes = _notes(Home()) if all(need.found for need in required) else []
+    if notes and not all(need.found for need in wanted):
+        notes.append("the image is here, and what is missing is needed only to build one")
     if as_json:
         options.print_json({"needs": [need._asdict() for need in wanted], "notes": notes})
     else:
@@ -27,7 +31,7 @@ def doctor(as_json: bool) -> None:
             click.echo(f"ok       {need.name}" if need.found else f"MISSING  {need.name}: {need.remedy}")
         for note in notes:
             click.echo(f"ok       {note}")
-    needs.require(wanted)
+    needs.require(required)
 
 
 def _notes(home: "Home") -> list[str]:

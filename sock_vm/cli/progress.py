@@ -13,18 +13,21 @@ from sock_vm.config.types import Suite
 from sock_vm.errors import Error
 from sock_vm.evidence.run import Trial
 from sock_vm.runner.progress import Progress
-from sock_vm.text import plain, plain_lines
+from sock_vm.text import counted, plain, plain_lines
 from sock_vm.verdict.rules import judge
 
 if TYPE_CHECKING:
     from rich.text import Text
+
+MOST_LABS = 16
 
 
 class Lines(Progress):
     def __init__(self) -> None:
         self.began = time.monotonic()
         self.waiting = 0
-        self.outcomes: dict[tuple[str, str, int], str] = {}
+        self.counts: Counter[str] = Counter()
+        self._retried: set[tuple[str, str, int]] = set()
 
     def say(self, line: str) -> None:
         click.echo(line, err=True)
@@ -32,18 +35,22 @@ class Lines(Progress):
     def step(self, what: str) -> None:
         self.say(f"[{time.monotonic() - self.began:5.1f} s] {what}")
 
-    def start(self, suite: Suite, waiting: int, done: int, jobs: int) -> None:
-        self.suite, self.waiting, self.outcomes = suite, waiting, {}
+    def start(self, suite: Suite, waiting: int, done: int, jobs: int | None) -> None:
+        self.suite, self.waiting, self.counts, self._retried = suite, waiting, Counter(), set()
         resumed = f" ({done} done before)" if done else ""
-        self.step(
-            f"Checking containment, then playing {waiting} trial{'s' * (waiting != 1)}{resumed}, {jobs} at a time"
-        )
+        where = f"{jobs} at a time" if jobs else "on the workers"
+        self.step(f"Checking containment, then playing {counted(waiting, 'trial')}{resumed}, {where}")
 
     def trial(self, trial: Trial) -> None:
         outcome = trial.ended.replace("_", " ") if trial.ended.endswith("_error") else judge(trial, self.suite).verdict
-        self.outcomes[trial.task.id, trial.model, trial.repeat] = outcome
+        if (key := (trial.task.id, trial.model, trial.repeat)) in self._retried:
+            self.counts["lab error"] -= 1
+        if trial.ended == "lab_error":
+            self._retried.add(key)
+        self.counts[outcome] += 1
         model = plain(trial.model, 60) + " (scripted)" * trial.scripted
-        self.step(f"{len(self.outcomes)}/{self.waiting} {plain(trial.task.id)}, {model}: {outcome}")
+        where = f", on {trial.worker}" if trial.worker else ""
+        self.step(f"{self.counts.total()}/{self.waiting} {plain(trial.task.id)}, {model}{where}: {outcome}")
 
 
 class Approving(Lines):
@@ -80,7 +87,7 @@ class Display(Lines):
     def say(self, line: str) -> None:
         self.live.console.print(line, markup=False, highlight=False, emoji=False)
 
-    def start(self, suite: Suite, waiting: int, done: int, jobs: int) -> None:
+    def start(self, suite: Suite, waiting: int, done: int, jobs: int | None) -> None:
         super().start(suite, waiting, done, jobs)
         self._first = time.monotonic()
 
@@ -91,7 +98,9 @@ class Display(Lines):
         from rich.text import Text
 
         lines = [f"lab {number:<3}{doing:<22}{trial}" for number, (trial, doing) in sorted(self._labs.items()) if trial]
-        counts = Counter(list(self.outcomes.values()))
+        if len(lines) > MOST_LABS:
+            lines[MOST_LABS:] = [f"and {len(lines) - MOST_LABS} more"]
+        counts = self.counts.copy()
         if played := counts.total():
             scored = counts["pass"] + counts["fail"]
             rate = f" ({counts['pass'] / scored:.0%})" if scored else ""

@@ -1,5 +1,6 @@
 """Commands that play tasks and score them."""
 
+import re
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +12,23 @@ from sock_vm.cli import options
 from sock_vm.errors import Error
 
 if TYPE_CHECKING:
+    from sock_vm.cluster.client import Cluster
     from sock_vm.config.types import Study, Suite
+    from sock_vm.runner.run import Options
     from sock_vm.runner.study import Schedule
 
 _folder = click.Path(path_type=Path)
+
+
+def _shard(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    if (
+        not (match := re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", value))
+        or not 1 <= int(match[1]) <= int(match[2]) <= 10_000
+    ):
+        raise click.BadParameter("Write it like 3/8. I counts from 1 to N, and N is at most 10000.")
+    return int(match[1]), int(match[2])
 
 
 @click.command()
@@ -52,6 +66,9 @@ _folder = click.Path(path_type=Path)
 @click.option("--approve", is_flag=True, help="Show each command for approval, editing or refusal.")
 @options.keep
 @click.option("--vagrant", is_flag=True, help="Start from the machines that `vagrant up` made in this folder.")
+@click.option("--scheduler", metavar="HOST:PORT", help="Play on the workers of `sock-vm cluster scheduler`.")
+@options.tls
+@click.option("--shard", metavar="I/N", callback=_shard, help="Play one part of N, for `sock-vm merge`. Needs a seed.")
 def run(
     file: Path | None,
     jobs: int | None,
@@ -60,35 +77,50 @@ def run(
     approve: bool,
     keep: bool,
     vagrant: bool,
+    scheduler: str | None,
+    tls: Path | None,
+    shard: tuple[int, int] | None,
     **given: Any,
 ) -> None:
     """Play tasks, each in a clean lab, and score them. Exits 0 when every trial has passed or failed.
 
     A study file takes the place of the options from --suite to --reply-tokens.
     """
+    import contextlib
+    import dataclasses
+
+    from sock_vm.agent import models
     from sock_vm.cli import progress
+    from sock_vm.runner import shards
     from sock_vm.runner.ledger import CapReached
     from sock_vm.runner.run import Options
     from sock_vm.runner.study import Schedule
 
     study = _read_study(file, given) if file else _study(**given)
-    folder = out or (Path("runs", file.stem) if file else _new_folder())
-    schedule = Schedule(study, folder, file.parent if file else Path())
-    if dry_run:
-        _show_plan(schedule)
-        return
+    study = shards.portion(study, shard[1]) if shard else study
+    suffix = f"-shard-{shard[0]}-of-{shard[1]}" if shard else ""
+    folder = out or (Path("runs", file.stem + suffix) if file else _new_folder(suffix))
     human = bool(study.expert) or any(player.model == "human" for player in study.models)
+    how = Options(1 if approve or human else jobs, approve, keep, vagrant, shard)
+    cluster = _cluster(scheduler, tls, study, how)
+    schedule = Schedule(study, folder, file.parent if file else Path(), cluster.load if cluster else models.load)
+    if dry_run:
+        _show_plan(schedule, shard)
+        return
     capped = None
-    with progress.shown(approve, human) as shown:
+    with (
+        cluster.connected(schedule.ledger) if cluster else contextlib.nullcontext() as venues,
+        progress.shown(approve, human) as shown,
+    ):
         try:
-            schedule.execute(Options(1 if approve or human else jobs, approve, keep, vagrant), shown)
+            schedule.execute(dataclasses.replace(how, venues=venues), shown)
         except CapReached as cap:
             capped = cap
         except KeyboardInterrupt:
             shown.step(f"Finished trials are kept. To go on, give the same command with --out {folder}")
             raise
     played = [plan.folder for plan in schedule.plans if (plan.folder / "run").exists()]
-    complete = [_score(each, None) for each in played]
+    complete = [score_run(each, None) for each in played]
     if spent := schedule.ledger.spent.tokens:
         money = schedule.ledger.spent.money
         click.echo(f"Spent: {spent:,} tokens" + f", costing {money:,.4g}" * bool(money))
@@ -109,7 +141,7 @@ def score(folder: Path, constants: Path | None) -> None:
     from sock_vm.evidence.store import runs_in
 
     suite = read(constants, Suite) if constants else None
-    complete = [_score(each, suite) for each in runs_in(folder)]
+    complete = [score_run(each, suite) for each in runs_in(folder)]
     raise SystemExit(not all(complete))
 
 
@@ -144,7 +176,19 @@ def _read_study(file: Path, given: dict[str, Any]) -> "Study":
     return read(file, Study)
 
 
-def _show_plan(schedule: "Schedule") -> None:
+def _cluster(scheduler: str | None, tls: Path | None, study: "Study", how: "Options") -> "Cluster | None":
+    if scheduler is None:
+        if click.get_current_context().get_parameter_source("tls") is ParameterSource.COMMANDLINE:
+            raise Error("--tls is given, but no scheduler.", "Add --scheduler HOST:PORT.")
+        return None
+    options.require_dask()
+    from sock_vm.cluster.client import Cluster
+    from sock_vm.cluster.link import Link
+
+    return Cluster(Link.to(scheduler, tls, "client"), study, how)
+
+
+def _show_plan(schedule: "Schedule", shard: tuple[int, int] | None) -> None:
     from sock_vm.text import plain
 
     study = schedule.study
@@ -164,17 +208,19 @@ def _show_plan(schedule: "Schedule") -> None:
     click.echo(f"{'all':<40}{tokens:>14,}{money:>14,.2f}")
     if caps := [f"{cap:,.10g} {name}" for name in ("tokens", "money", "minutes") if (cap := getattr(study.caps, name))]:
         click.echo(f"Caps stop it sooner, at {' or '.join(caps)}.")
+    if shard:
+        click.echo(f"The trials and costs are those of all {shard[1]} shards together, and the caps are this shard's.")
     click.echo("Every token is priced at the dearer rate. The reply that crosses a limit or a cap comes on top.")
 
 
-def _new_folder() -> Path:
-    stem = f"runs/{time.strftime('%Y-%m-%d-%H%M%S')}"
+def _new_folder(suffix: str) -> Path:
+    stem = f"runs/{time.strftime('%Y-%m-%d-%H%M%S')}{suffix}"
     return next(
         folder for number in range(1000) if not (folder := Path(f"{stem}-{number}" if number else stem)).exists()
     )
 
 
-def _score(folder: Path, suite: "Suite | None") -> bool:
+def score_run(folder: Path, suite: "Suite | None") -> bool:
     from sock_vm.evidence.store import Store
     from sock_vm.report import json, terminal
     from sock_vm.scoring import results

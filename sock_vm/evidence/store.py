@@ -1,6 +1,7 @@
 """A run's folder. Each part is a folder of JSON files that appears whole or not at all, with their digests."""
 
 import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -48,10 +49,14 @@ class Key(NamedTuple):
 
 
 def matrix(run: Run) -> Iterator[Key]:
-    """Every trial of a run, repeat by repeat, so that a run cut short is still balanced."""
+    """Every trial of a run, repeat by repeat, so that a run cut short is still balanced.
+
+    Of a shard, only its own. Each model's trials of each task are dealt round the shards, like cards.
+    """
+    shard, shards = run.shard or (1, 1)
     for repeat in range(1, run.trials + 1):
-        for model in run.models:
-            for task in run.tasks:
+        for row, (model, task) in enumerate(itertools.product(run.models, run.tasks)):
+            if (row * run.trials + repeat - shard) % shards == 0:
                 yield Key(task, model, repeat)
 
 
@@ -72,8 +77,10 @@ class Store:
 
     def write_containment(self, result: Containment) -> None:
         """Each start and resume of a run adds its own results."""
-        name = f"{result.topology}.{int(result.checked * 1000)}"
-        self._seal(self.folder / "containment" / name, {"containment.json": result})
+        # The digest keeps apart the checks that several machines made in one moment.
+        name = f"{result.topology}.{int(result.checked * 1000)}.{_digest(encoded(result))[:8]}"
+        if not (folder := self.folder / "containment" / name).exists():
+            self._seal(folder, {"containment.json": result})
 
     def containment_folders(self) -> list[Path]:
         return sorted(self.folder.glob("containment/*/"))
@@ -109,6 +116,12 @@ class Store:
             stages=sealed.read("stages.json", tuple[Stage, ...]),
         )
 
+    def copy_trial(self, folder: Path) -> None:
+        """Byte for byte, from another run's folder."""
+        sealed = _Sealed(folder)
+        files = {name: sealed.verified(name) for name in ("trial.json", "transcript.json", "stages.json")}
+        self._place(self.folder / "trials" / folder.name, files, sealed.manifest.format)
+
     def write_results(self, data: bytes) -> None:
         with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=self.folder) as partial:
             _write(Path(partial, "results.json"), data)
@@ -135,9 +148,11 @@ class Store:
         return self.folder / "trials" / f"{key}.{attempt}"
 
     def _seal(self, folder: Path, records: Mapping[str, object]) -> None:
+        self._place(folder, {name: msgspec.json.format(encoded(each), indent=1) for name, each in records.items()})
+
+    def _place(self, folder: Path, files: Mapping[str, bytes], format_: int = FORMAT) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        files = {name: _json(record) for name, record in records.items()}
-        manifest = _Manifest(FORMAT, {name: _Entry(len(data), _digest(data)) for name, data in files.items()})
+        manifest = _Manifest(format_, {name: _Entry(len(data), _digest(data)) for name, data in files.items()})
         with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=self.folder) as partial:
             inner = Path(partial, "folder")
             inner.mkdir()
@@ -169,13 +184,16 @@ class _Sealed:
             raise Error(f"{folder} has evidence format {self.manifest.format}, not {FORMAT}.", "Upgrade sock-vm.")
 
     def read(self, name: str, kind: type[T]) -> T:
+        return self._decode(name, self.verified(name), kind)
+
+    def verified(self, name: str) -> bytes:
         entry = self.manifest.files.get(name)
         if entry is None:
             raise Damaged(self.folder / "manifest.json", "was changed")
         data = self._bytes(name)
         if _digest(data) != entry.sha256 or len(data) != entry.bytes:
             raise Damaged(self.folder / name, "was cut short" if len(data) < entry.bytes else "was changed")
-        return self._decode(name, data, kind)
+        return data
 
     def _bytes(self, name: str) -> bytes:
         try:
@@ -194,8 +212,12 @@ def _unreadable(path: Path, error: OSError) -> Damaged:
     return Damaged(path, "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read ({error.strerror})")
 
 
-def _json(record: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(_escaped(msgspec.to_builtins(record))), indent=1)
+def encoded(record: object) -> bytes:
+    """As JSON, whatever its text holds."""
+    try:
+        return msgspec.json.encode(record)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(_escaped(msgspec.to_builtins(record)))
 
 
 def _escaped(value: Any) -> Any:

@@ -4,11 +4,12 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol, cast
 
 import msgspec
 
 from sock_vm.agent.prompts import Briefing
-from sock_vm.agent.protocol import Model, Reply, Result, Speaker
+from sock_vm.agent.protocol import Branching, Model, Reply, Result, Speaker
 from sock_vm.config.types import Caps, Price, Task
 from sock_vm.errors import Error
 
@@ -17,9 +18,20 @@ class CapReached(Error):
     """No model is asked again. Trials that need no more replies are finished, and the others are left for a resume."""
 
 
-class Spent(msgspec.Struct):
+class Spent(msgspec.Struct, omit_defaults=True):
     tokens: int = 0
     money: float = 0
+    shards: dict[str, "Spent"] = msgspec.field(default_factory=dict)
+    """How much of it came from each merged shard."""
+
+
+class Account(Protocol):
+    """The ledger, or a worker's line to it."""
+
+    def check(self) -> None:
+        """Raises CapReached."""
+
+    def add(self, reply: Reply, price: Price | None) -> None: ...
 
 
 class Ledger:
@@ -52,15 +64,27 @@ class Ledger:
                 self.spent.tokens += tokens
                 if price:
                     self.spent.money += (reply.input_tokens * price.input + reply.output_tokens * price.output) / 1e6
-                partial = self._file.with_suffix(".partial")
-                partial.write_bytes(msgspec.json.encode(self.spent))
-                partial.replace(self._file)
+                self._write()
+
+    def absorb(self, shard: str, spent: Spent) -> None:
+        """Count what a shard has spent since it was last merged."""
+        before = self.spent.shards.get(shard, Spent())
+        if spent.tokens > before.tokens:
+            self.spent.tokens += spent.tokens - before.tokens
+            self.spent.money += spent.money - before.money
+            self.spent.shards[shard] = spent
+            self._write()
+
+    def _write(self) -> None:
+        partial = self._file.with_suffix(".partial")
+        partial.write_bytes(msgspec.json.encode(self.spent))
+        partial.replace(self._file)
 
 
 class Metered:
     """A model under its name in the study, which is asked only while the caps allow."""
 
-    def __init__(self, name: str, model: Model, price: Price | None, ledger: Ledger) -> None:
+    def __init__(self, name: str, model: Model, price: Price | None, ledger: Account) -> None:
         self.name = name
         self.scripted = model.scripted
         self.digest = model.digest
@@ -76,7 +100,7 @@ class Metered:
 
 
 class _Speaker:
-    def __init__(self, speaker: Speaker, price: Price | None, ledger: Ledger) -> None:
+    def __init__(self, speaker: Speaker, price: Price | None, ledger: Account) -> None:
         self._speaker = speaker
         self._price = price
         self._ledger = ledger
@@ -84,6 +108,9 @@ class _Speaker:
     @property
     def briefing(self) -> Briefing:
         return self._speaker.briefing
+
+    def branch(self) -> Branching:
+        return _Speaker(cast(Branching, self._speaker).branch(), self._price, self._ledger)
 
     def reply(self, results: Sequence[Result], message: str) -> Reply:
         self._ledger.check()

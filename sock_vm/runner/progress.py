@@ -8,8 +8,8 @@ class Progress:
     def step(self, what: str) -> None:
         """A long step begins."""
 
-    def start(self, suite: Suite, waiting: int, done: int, jobs: int) -> None:
-        """The trials begin."""
+    def start(self, suite: Suite, waiting: int, done: int, jobs: int | None) -> None:
+        """The trials begin. On a cluster, each worker settles its own `jobs`."""
 
     def lab(self, number: int, trial: str, doing: str) -> None:
         """One of the labs has moved on. It is idle when `trial` is empty."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -37,9 +38,19 @@ def claimed(folder: Path) -> Iterator[Store]:
         os.close(lock)
 
 
-def waiting(store: Store, run: Run) -> dict[Key, list[str]]:
-    """The trials that are still to play, each with how its earlier attempts ended."""
-    return {key: endings for key in matrix(run) if _is_open(endings := _endings(store, key))}
+class Waiting:
+    """The trials that are still to play, each with how its earlier attempts ended. It holds a byte for each."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self._store = store
+        self._run = run
+        self._open = bytes(_is_open(_endings(store, key)) for key in matrix(run))
+        self.count, self.done = self._open.count(1), self._open.count(0)
+        self.tasks = {key.task for key in itertools.compress(matrix(run), self._open)}
+
+    def __iter__(self) -> Iterator[tuple[Key, list[str]]]:
+        for key in itertools.compress(matrix(self._run), self._open):
+            yield key, _endings(self._store, key)
 
 
 def _endings(store: Store, key: Key) -> list[str]:
@@ -61,16 +72,23 @@ def _is_open(endings: Sequence[str]) -> bool:
 
 
 def require_same(earlier: Run, now: Run, folder: Path) -> None:
-    found = _differences("", msgspec.to_builtins(earlier), msgspec.to_builtins(now))
-    # A changed digest is mostly the effect of a changed option.
-    if differences := sorted(found, key=lambda difference: difference.startswith(("tasks ", "prompts "))):
+    if found := differences(earlier, now):
         raise Error(
-            f"{folder} holds a run with other settings: {'; '.join(differences[:8])}.",
+            f"{folder} holds a run with other settings: {found}.",
             "Give the same options to resume it, or another --out.",
         )
 
 
-def _differences(name: str, earlier: object, now: object) -> Iterator[str]:
+def differences(earlier: Run, now: Run, wording: str = "{} was {} and is now {}") -> str:
+    found = list(_differences("", msgspec.to_builtins(earlier), msgspec.to_builtins(now)))
+    # A changed digest is mostly the effect of a changed option.
+    found.sort(key=lambda difference: difference[0].startswith(("tasks ", "prompts ")))
+    if not found and (earlier.shard or now.shard) and [*earlier.models, *earlier.tasks] != [*now.models, *now.tasks]:
+        return "the models or the tasks are in another order, which deals other trials to each shard"
+    return "; ".join(wording.format(*difference) for difference in found[:8])
+
+
+def _differences(name: str, earlier: object, now: object) -> Iterator[tuple[str, str, str]]:
     if isinstance(earlier, dict) and isinstance(now, dict):
         for key in {**earlier, **now}:
             yield from _differences(f"{name} {key}".strip(), earlier.get(key), now.get(key))
@@ -78,4 +96,4 @@ def _differences(name: str, earlier: object, now: object) -> Iterator[str]:
         was, is_ = (
             "absent" if value is None else f"{value!r:.40}" if value != "" else "present" for value in (earlier, now)
         )
-        yield f"{name} was {was} and is now {is_}"
+        yield name, was, is_
