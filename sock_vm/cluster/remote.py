@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from sock_vm.cluster import post
 from sock_vm.cluster.terms import Admission, Order, Status, Terms, session_key
+from sock_vm.config.types import Suite
 from sock_vm.evidence.run import Containment, Trial
 from sock_vm.evidence.store import encoded
 from sock_vm.runner.dispatch import Lost
@@ -20,6 +21,7 @@ from sock_vm.runner.ledger import CapReached
 from sock_vm.text import plain
 from sock_vm.trial.oversight import Oversight
 from sock_vm.trial.play import Cell
+from sock_vm.verdict.rules import judge
 
 T = TypeVar("T")
 
@@ -81,6 +83,11 @@ class Remote:
         for name, value in {**expected, "scripted": cell.model.scripted, "accelerator": self._accelerator}.items():
             if getattr(trial, name) != value:
                 raise self.drop(f"It sent evidence with another {name} than the trial's.")
+        try:
+            judge(trial, Suite(title="any"))
+        except Exception as error:
+            # Once stored, it would keep the whole run from being scored.
+            raise self.drop(f"It sent evidence that cannot be judged: {plain(repr(error), 200)}.") from None
         return replace(trial, worker=self.name)
 
     def doing(self, order: int, what: str) -> None:

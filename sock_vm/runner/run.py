@@ -35,6 +35,8 @@ class Plan:
     topologies: Mapping[str, Topology]
     seed: int | None
     folder: Path
+    partial: tuple[str, ...] = ()
+    """The tasks of which only some milestones are played."""
 
     @property
     def trials(self) -> int:
@@ -174,6 +176,7 @@ def describe(plan: Plan, players: Mapping[str, models.Model], options: Options, 
         approved=options.approve,
         milestones=study.milestones,
         expert=study.expert,
+        partial=plan.partial,
         shard=options.shard,
     )
 

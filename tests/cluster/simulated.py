@@ -15,8 +15,10 @@ from msgspec.structs import replace
 from sock_vm.agent.protocol import Result
 from sock_vm.cli import main
 from sock_vm.cluster import premises, terms
+from sock_vm.config import paths
 from sock_vm.errors import Error
 from sock_vm.evidence.run import Attempt, Containment, Trial
+from sock_vm.evidence.snapshot import Snapshot, Stage
 from sock_vm.evidence.store import Store, matrix
 from sock_vm.evidence.transcript import Conversation, Step
 from sock_vm.runner.run import Ground
@@ -74,10 +76,18 @@ class Site:
         if self.halted.is_set():
             raise Error("The labs were shut down.")
         ended = "lab_error" if HOW.lab_errors and cell.attempt == 1 else "submitted"
-        trial = self.recorded.get(cell.task.id) or Trial(cell.task, "", 0, 0, ended, conversations=(converse(cell),))
+        trial = self.recorded.get(cell.task.id) or untouched(cell, ended)
         own = {"task": cell.task, "model": cell.model.name, "repeat": cell.repeat, "attempt": cell.attempt}
         own |= {"token": cell.token, "scripted": cell.model.scripted, "accelerator": HOW.accelerator}
         return replace(trial, **own | HOW.forges)
+
+
+def untouched(cell, ended):
+    """The model is really asked, but its commands do nothing."""
+    hosts = dict.fromkeys(cell.topology.hosts, Snapshot())
+    stages = tuple(Stage(name, hosts) for name in ("before", "agent", *(each.stage for each in cell.task.ordeals)))
+    code = (paths.GUEST / "agent.py").read_text().replace("{{token}}", cell.token)
+    return Trial(cell.task, "", 0, 0, ended, code=code, conversations=(converse(cell),), stages=stages)
 
 
 def converse(cell):

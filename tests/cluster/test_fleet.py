@@ -81,6 +81,7 @@ def test_workers_that_differ_or_cannot_be_believed_are_refused_by_name_and_cause
         "leaky": ({"leaks": True}, "The containment gate failed"),
         "boastful": ({"leaks": True, "claims_containment": True}, "its tries do not show that"),
         "forger": ({"forges": {"repeat": 7}}, "another repeat than the trial's"),
+        "hollow": ({"forges": {"stages": []}}, "cannot be judged"),
         "garbled": ({"forges": {"ended": "well"}}, "something malformed"),
     }
     nodes.simulated("good", hold=hold)
@@ -93,7 +94,7 @@ def test_workers_that_differ_or_cannot_be_believed_are_refused_by_name_and_cause
     (hold / "go").touch()
     run.wait()
     assert [[each.worker for each in attempts] for attempts in stored(tmp_path / "out")] == [["good"]] * 10
-    assert checks(tmp_path / "out") == [("forger", True), ("garbled", True), ("good", True), ("leaky", False)]
+    assert checks(tmp_path / "out") == [(name, name != "leaky") for name in ("forger", "garbled", "good", "hollow", "leaky")]
 
 
 @pytest.mark.heavy
