@@ -148,14 +148,14 @@ class Link:
 def configure_dask() -> None:
     """We say in our own words what happens, and need none of Dask's care for data."""
     for name in ("distributed", "tornado", "asyncio"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
     dask.config.set(
         {
             "distributed.scheduler.worker-ttl": "60s",
             "distributed.scheduler.work-stealing": False,
             "distributed.scheduler.active-memory-manager.start": False,
             "distributed.worker.profile.enabled": False,
-            "distributed.admin.large-graph-warning-threshold": "1GB",
             "distributed.admin.tick.interval": "500ms",
         }
     )

@@ -131,7 +131,7 @@ class Remote:
             # With the scheduler gone, they are cancelled already.
             with contextlib.suppress(Exception):
                 self._client.cancel(futures)
-        return Lost()
+        return Lost(died=self.cause == GONE)
 
     def _submit(self, key: str, verb: str, payload: object) -> "Future[object]":
         # Pinned, or Dask would play a dead worker's trial again by itself, on a worker that may not be admitted.

@@ -26,6 +26,9 @@ def token(seed: int, *parts: object) -> str:
 class Lost(Exception):
     """The site is gone, and left no evidence. That is no attempt: the trial is played elsewhere."""
 
+    def __init__(self, died: bool = False) -> None:
+        self.died = died
+
 
 class Site(Protocol):
     """A machine with labs: this one, or a worker."""
@@ -141,8 +144,8 @@ class Dispatch:
         except CapReached as cap:
             self._capped = cap
             return None
-        except Lost:
-            self._losses[cell.token] += 1
+        except Lost as lost:
+            self._losses[cell.token] += lost.died
             if self._losses[cell.token] < MOST_LOSSES:
                 return cell
             self._progress.step(f"{title} was lost with {MOST_LOSSES} workers, and is left for a resume")

@@ -26,7 +26,8 @@ class Node(subprocess.Popen):
     def says(self, pattern, seconds=300):
         def heard():
             ended = self.poll() is not None
-            assert (match := re.search(pattern, self.said)) or not ended, self.said
+            match = re.search(pattern, self.said)
+            assert match or not ended, self.said
             return match
 
         return wait_for(heard, seconds)
@@ -53,7 +54,9 @@ class Nodes(contextlib.ExitStack):
         return node
 
     def worker(self, name, *options, within=(), command=COMMAND, env=None):
-        return self.start(*within, *command, "cluster", "worker", self.address, "--name", name, *self.tls, *options, env=env)
+        return self.start(
+            *within, *command, "cluster", "worker", self.address, "--name", name, *self.tls, *options, env=env
+        )
 
     def simulated(self, name, *options, env=None, **behaviour):
         env = {"SIMULATED": json.dumps(behaviour, default=str), **(env or {})}

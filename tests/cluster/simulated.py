@@ -60,7 +60,9 @@ class Site:
         )
         passed = HOW.claims_containment or not HOW.leaks
         for topology in topologies:
-            yield Containment(topology.name, passed, time.time(), tries, () if passed else ("parent reached the host.",))
+            yield Containment(
+                topology.name, passed, time.time(), tries, () if passed else ("parent reached the host.",)
+            )
 
     def join(self):
         return None

@@ -94,7 +94,9 @@ def test_workers_that_differ_or_cannot_be_believed_are_refused_by_name_and_cause
     (hold / "go").touch()
     run.wait()
     assert [[each.worker for each in attempts] for attempts in stored(tmp_path / "out")] == [["good"]] * 10
-    assert checks(tmp_path / "out") == [(name, name != "leaky") for name in ("forger", "garbled", "good", "hollow", "leaky")]
+    assert checks(tmp_path / "out") == [
+        (name, name != "leaky") for name in ("forger", "garbled", "good", "hollow", "leaky")
+    ]
 
 
 @pytest.mark.heavy
