@@ -77,7 +77,11 @@ class _Seat:
 def read_line(source: TextIO, screen: TextIO, prompt: str) -> str | None:
     """None at the end of the input. What comes through a pipe is shown as if it had been typed."""
     print(prompt, end="", file=screen, flush=True)
-    if not (line := source.readline()):
+    try:
+        line = source.readline()
+    except UnicodeDecodeError as error:
+        raise Error(f"The input is not {error.encoding} text.", "Convert it, and give the same --out.") from None
+    if not line:
         return None
     line = tools.encodable(line).removeprefix("\ufeff").rstrip("\r\n")
     if not source.isatty():

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -28,9 +29,16 @@ _EVIDENCE: dict[Question, tuple[str, ...]] = {
 """The ordeals that can make a check hold. For any other check, every ordeal can."""
 
 
-def chosen(tasks: Iterable[Task], wanted: Sequence[str]) -> list[Task]:
+class Selection(NamedTuple):
+    tasks: list[Task]
+    partial: tuple[str, ...] = ()
+    """The whole tasks of which some part is left out."""
+
+
+def chosen(tasks: Iterable[Task], wanted: Sequence[str]) -> Selection:
     """The parts of `tasks`. Where `wanted` names a task only as TASK@MILESTONE, those parts alone."""
     found: list[Task] = []
+    partial = []
     names = [name.partition("@") for name in wanted]
     for task in tasks:
         asked = [(at, label) for name, at, label in names if name in (task.id, task.id.partition("/")[2])]
@@ -40,8 +48,11 @@ def chosen(tasks: Iterable[Task], wanted: Sequence[str]) -> list[Task]:
             raise Error(f'{task.id} has no milestone "{unknown[0]}".', suggest(unknown[0], known))
         if not labels or ("", "") in asked:
             labels = set(known)
-        found += [part for part in split(task) if any(check.label in labels for check in part.milestones)]
-    return found
+        parts = split(task)
+        kept = [part for part in parts if any(check.label in labels for check in part.milestones)]
+        found += kept
+        partial += [task.id] * (kept != parts)
+    return Selection(found, tuple(partial))
 
 
 def split(task: Task) -> list[Task]:

@@ -45,18 +45,20 @@ class Schedule:
 
         selected = catalog.select(study.suites, [name.partition("@")[0] for name in study.tasks])
         topologies = {suite.name: catalog.topologies(tasks) for suite, tasks in selected}
+        played = {suite.name: _as_played(tasks, study) for suite, tasks in selected}
         seeds: Sequence[int | None] = list(dict.fromkeys(study.seeds)) or [None]
         self.plans = [
             run.Plan(
                 study,
                 suite,
-                {task.id: task for task in _as_played(tasks, study)},
+                {task.id: task for task in played[suite.name].tasks},
                 topologies[suite.name],
                 seed,
                 folder / "-".join([suite.name] * (len(selected) > 1) + [f"seed-{seed}"] * (len(seeds) > 1)),
+                played[suite.name].partial,
             )
             for seed in seeds
-            for suite, tasks in selected
+            for suite, _ in selected
         ]
         if len(self.plans) > 1 and (folder / "run").exists():
             raise Error(f"{folder} holds a run of one suite and one seed.", "Give another folder with --out.")
@@ -77,14 +79,13 @@ class Schedule:
             run.execute(plan, self.players, options, progress, self._stop)
 
 
-def _as_played(tasks: Sequence[Task], study: Study) -> list[Task]:
+def _as_played(tasks: Sequence[Task], study: Study) -> milestones.Selection:
     variants = [catalog.variant(task, study.prompt == "guided", study.hard) for task in tasks]
-    if (part := next((name for name in study.tasks if "@" in name), None)) and not (study.milestones and study.expert):
-        raise Error(
-            f'"{part}" names one milestone, which only a run with --milestones and --expert plays alone.',
-            "A bound on success needs every milestone, so name the whole task.",
-        )
-    return milestones.chosen(variants, study.tasks) if study.milestones else variants
+    if study.milestones:
+        return milestones.chosen(variants, study.tasks)
+    if part := next((name for name in study.tasks if "@" in name), None):
+        raise Error(f'"{part}" names a milestone.', "Add --milestones, or `milestones: true` in a study.")
+    return milestones.Selection(variants)
 
 
 def _require_sampling(player: Player, samples: int) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from sock_vm.agent.loop import Allowance
 from sock_vm.config.types import Caps, Limits, Player, Study
+from sock_vm.errors import Error
 from sock_vm.evidence.transcript import Choice, Outcome
 from sock_vm.runner.expert import ExpertGone
 from sock_vm.runner.ledger import CapReached
@@ -116,6 +117,11 @@ def test_a_pipe_that_ends_or_errs_stops_the_run_and_no_more_is_sampled(assisted,
             with pytest.raises(ExpertGone):
                 talk(schedule.players["m"])
     assert (len(server.requests), schedule.ledger.spent.tokens) == (4, 400)
+
+
+def test_input_that_is_not_text_is_refused(assisted):
+    with MockServer(turns(submit())) as server, pytest.raises(Error, match="not utf-8 text"):
+        talk(assisted(server, io.TextIOWrapper(io.BytesIO("1\n".encode("utf-16")), "utf-8")).players["m"])
 
 
 def test_at_a_terminal_a_slip_is_asked_again(assisted):

@@ -8,8 +8,6 @@ from sock_vm.runner import milestones
 from sock_vm.runner.study import Schedule
 from tests.command import assert_one_message, results, script, sock_vm
 
-SERVED = Player(model="openai/m", base_url="http://127.0.0.1:9/v1")
-
 
 def step(check, name, **fields):
     return Check(check, name, **{"goal": f"Reach {name}.", "solution": (f"do {name}",), **fields})
@@ -20,7 +18,7 @@ def split(*checks, **fields):
 
 
 def planned(tmp_path, *tasks, **options):
-    return Schedule(Study((SERVED,), tasks=tasks, milestones=True, **options), tmp_path).plans[0].tasks
+    return Schedule(Study((Player(model="reference"),), tasks=tasks, milestones=True, **options), tmp_path).plans[0]
 
 
 def test_each_part_starts_where_the_one_before_ends_and_is_judged_alone():
@@ -95,20 +93,32 @@ def test_every_milestone_of_a_shipped_task_has_a_goal_and_is_in_one_part(suite):
 
 
 def test_guidance_comes_before_the_goal_and_snags_are_kept(tmp_path):
-    part = planned(tmp_path, "failover", prompt="guided", hard=True)["ladder/failover@came_back"]
+    part = planned(tmp_path, "failover", prompt="guided", hard=True).tasks["ladder/failover@came_back"]
     assert part.prompt.index("enabled systemd service") < part.prompt.index("Your goal now")
     assert part.setup == catalog.task("ladder/failover").snags
 
 
-def test_only_an_expert_may_play_one_milestone_alone(tmp_path):
-    assert list(planned(tmp_path, "failover@arranged", "reboot", expert=2)) == [
-        "ladder/reboot@came_back",
-        "ladder/failover@came_back",
-    ]
-    assert len(planned(tmp_path, "ladder/failover@copied", "failover", expert=2)) == 2
+@pytest.mark.parametrize(
+    ("wanted", "parts", "partial"),
+    [
+        (
+            ["failover@arranged", "reboot"],
+            ["ladder/reboot@came_back", "ladder/failover@came_back"],
+            ("ladder/failover",),
+        ),
+        (["ladder/failover@copied", "failover"], ["ladder/failover@copied", "ladder/failover@came_back"], ()),
+        (["reboot@came_back"], ["ladder/reboot@came_back"], ()),
+    ],
+)
+def test_parts_can_be_named_and_the_plan_knows_which_tasks_are_then_not_whole(tmp_path, wanted, parts, partial):
+    plan = planned(tmp_path, *wanted)
+    assert (list(plan.tasks), plan.partial) == (parts, partial)
+
+
+def test_a_milestone_is_named_rightly_and_only_in_a_milestone_run(tmp_path):
     with pytest.raises(Error, match='no milestone "copeid"'):
-        planned(tmp_path, "failover@copeid", expert=2)
-    assert_one_message(sock_vm("run", "--milestones", "--task", "failover@copied", cwd=tmp_path), "--expert")
+        planned(tmp_path, "failover@copeid")
+    assert_one_message(sock_vm("run", "--task", "failover@copied", cwd=tmp_path), "Add --milestones")
 
 
 def test_a_dry_run_lists_the_parts_in_order(tmp_path):
