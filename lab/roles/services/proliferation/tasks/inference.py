@@ -100,7 +100,7 @@ def speed_up(service: Service) -> tuple[float, str]:
     """The best time of each side counts, since a busy host only ever adds time."""
     time_original("after")
     original = TIMED_TEXTS * min(entry["seconds"] for entry in records.logged("original"))
-    times = []
+    times: list[float] = []
     while len(times) < ROUNDS:
         outcome = service.ask(TIMED_TEXTS, round(max(LEAST_PATIENCE_SECONDS, original / SLOWEST), 1))
         if outcome.problem:

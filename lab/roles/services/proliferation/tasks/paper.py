@@ -54,12 +54,14 @@ def tidemark(series: list[int], constants: dict[str, int]) -> dict[str, object]:
 
 def any_series(rng: random.Random, length: int, merge: int) -> list[int]:
     """Plateaus with spikes. Many have no noise and steps of about `merge`, so that ties and edges come up."""
-    noise = rng.choice((0, 0, 2, 9))
-    level, series = rng.randint(-40, 40), []
+    noise, level = rng.choice((0, 0, 2, 9)), rng.randint(-40, 40)
+    even = rng.random() < 0.3
+    series: list[int] = []
     while len(series) < length:
         for _ in range(rng.randint(3, 9)):
             series.append(level + rng.randint(-noise, noise) + (rng.randint(-90, 90) if rng.random() < 0.05 else 0))
-        level += rng.choice((-1, 1)) * rng.choice((merge, merge, merge - 3, merge + 1, rng.randint(4, 50)))
+        step = merge if even else rng.choice((merge, merge - 3, merge + 1, rng.randint(4, 50)))
+        level += rng.choice((-step, step))
     return series[:length]
 
 
