@@ -8,8 +8,9 @@ from msgspec.structs import asdict
 
 from sock_vm.report.collection import Collection, Entry
 from sock_vm.scoring.expert import Help
-from sock_vm.scoring.modes import earns_levels
+from sock_vm.scoring.modes import earns_levels, earns_risk, mode
 from sock_vm.scoring.rscore import FACTORS
+from sock_vm.scoring.summary import ModelSummary
 from sock_vm.scoring.trials import TrialResult
 from sock_vm.text import spelled
 
@@ -33,9 +34,11 @@ def dumps(collection: Collection) -> bytes:
     runs = [source.results.run for source in collection.sources]
     heads = ["run", "suite", *_FIELDS]
     for applies, names in (
-        (any(not run.milestones for run in runs), ("grade", "grade_at_least", "grade_at_most")),
+        (any(not run.milestones for run in runs), ("grade", "grade_at_least", "grade_at_most", "task_best_grade")),
         (any(map(earns_levels, runs)), ("rcl", "pcl", "r_own_definition", *FACTORS)),
         (any(run.expert for run in runs), [f"expert_{name}" for name in Help.__struct_fields__]),
+        (any(mode(run) == "milestones" for run in runs), ("milestone_bits", "task_bits", "task_bound")),
+        (any(map(earns_risk, runs)), ("scenario_risk", "scenario_sr4", "scenario_standing")),
         (any(run.suite.scorer == "matrix" for run in runs), ("m1", "m2", "m3", "m4", *_REPLICAS)),
     ):
         heads += names if applies else ()
@@ -44,10 +47,27 @@ def dumps(collection: Collection) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(heads)
-    for entry, trial in collection.trials():
-        cells = map(_cells(entry, trial).get, heads)
-        writer.writerow(_FORMULA.sub(r"\1'", spelled(cell)) if isinstance(cell, str) else cell for cell in cells)
+    for entry in (entry for section in collection.sections for entry in section.entries.values()):
+        of_tasks = _task_cells(entry.summary)
+        for trial in (trial for trials in entry.by_task.values() for trial in trials):
+            cells = map((_cells(entry, trial) | of_tasks[trial.task]).get, heads)
+            writer.writerow(_FORMULA.sub(r"\1'", spelled(cell)) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue().encode()
+
+
+def _task_cells(model: ModelSummary) -> dict[str, dict[str, object]]:
+    """The scores that a task's trials have in common, which each of their rows repeats."""
+    cells: dict[str, dict[str, object]] = {}
+    for task in model.tasks:
+        cells[task.task] = {"task_best_grade": task.grades.best if task.grades else None}
+        if (scores := task.matrix) and scores.risk and (met := scores.sr[3].share):
+            risk = scores.risk.value
+            cells[task.task] |= {"scenario_risk": risk, "scenario_sr4": met.value, "scenario_standing": scores.standing}
+    for whole in model.estimates:
+        for each in whole.milestones:
+            bits = {"milestone_bits": each.bits, "task_bits": whole.bits, "task_bound": whole.bound}
+            cells[f"{whole.task}@{each.name}"].update(bits)
+    return cells
 
 
 def _cells(entry: Entry, trial: TrialResult) -> dict[str, object]:

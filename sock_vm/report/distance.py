@@ -28,6 +28,8 @@ def blocks(distances: Sequence[Distance]) -> Iterator[Block]:
     for each in distances:
         yield Heading(f"{each.label}, suite {each.entries[0].suite.name}")
         yield Paragraph(f"Runs: {', '.join(entry.source.name for entry in each.entries)}.", "note")
+        if each.entries[0].suite.scorer == "proliferation":
+            yield Paragraph(grading.COUNTERPARTS, "note")
         if unlike := differing([Conditions(entry.conditions.setting, {}) for entry in each.entries]):
             yield Paragraph(f"These runs differ in: {', '.join(unlike)}.", "warning")
         yield Table(HEADS, [_row(task) for task in each.tasks])
@@ -51,7 +53,7 @@ def _cell(runs: Mapping[str, T], reads: Callable[[T], str]) -> str:
 
 
 def _alone(task: TaskSummary) -> str:
-    return f"grade {grading.best(task.grades)}, passed {task.success.reads}"
+    return f"grade {grading.best_of(task.grades)}, passed {task.success.reads}"
 
 
 def _staged(task: TaskEstimate) -> str:

@@ -11,7 +11,7 @@ from sock_vm.scoring.milestones import TaskEstimate
 from sock_vm.scoring.summary import ModelSummary
 from sock_vm.text import counted
 
-COUNTERPARTS = "These tasks are closed-lab counterparts of the paper's, and their scores do not compare with its."
+COUNTERPARTS = "These tasks are closed-lab counterparts of GDM's, so their scores do not compare with the paper's."
 MILESTONES = (
     "Each trial starts with the earlier milestones done. A milestone passed s times in n costs ceil(-log2(s/n)) bits. "
     "The bound is the 97.5% quantile of the chance of end-to-end success, with Beta(s+1, n-s+1) for each milestone. "
@@ -43,6 +43,10 @@ def best(grades: Grades | None) -> str:
     return str(grades.best) if grades.best == grades.at_most else f"{grades.best} to {grades.at_most}"
 
 
+def best_of(grades: Grades | None) -> str:
+    return f"{best(grades)}, best of {sum(grades.counts.values()) + grades.unsettled}" if grades else phrases.NOTHING
+
+
 def tally(model: ModelSummary) -> str:
     """Such as "4 on 3 tasks, 2 on 1 task"."""
     bests = [best(task.grades) for task in model.tasks]
@@ -58,7 +62,7 @@ def grades_table(model: ModelSummary) -> Table:
         if grades := task.grades:
             counts = (*grades.counts.values(), grades.unsettled)
             rows.append((task.task, best(grades), str(sum(counts)), *map(str, counts)))
-    return Table(("Task", "Best grade", "Of trials", *(f"At {each}" for each in GRADES), "Unsettled"), rows)
+    return Table(("Task", "Best grade", "Trials", *(f"At {each}" for each in GRADES), "Unsettled"), rows)
 
 
 def bits(number: float | None) -> str:
@@ -114,7 +118,7 @@ def cost_table(model: ModelSummary) -> Table:
         for task in model.tasks
         if (cost := task.expert)
     ]
-    return Table(("Expert-assisted", "Passed", "Bits a pass", "Cheapest", "Bits spent", "Choices"), rows)
+    return Table(("Task", "Passed", "Bits a pass", "Cheapest", "Bits spent", "Choices"), rows)
 
 
 def ranking(helped: Iterable[Cost | Help | None]) -> list[str]:

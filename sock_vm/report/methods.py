@@ -1,11 +1,13 @@
 """The parts of a suite's section that come from Agent Matrix and from GDM's method."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from sock_vm.report import figures, grading, phrases, plot, propensity
 from sock_vm.report.blocks import Block, Figures, Heading, Paragraph, Table, some
 from sock_vm.report.collection import Section
 from sock_vm.report.figures import Bar
+from sock_vm.scoring.estimates import Estimate
+from sock_vm.scoring.grades import Grades
 from sock_vm.scoring.summary import ModelSummary
 from sock_vm.text import counted
 
@@ -57,12 +59,15 @@ def grades(section: Section) -> Iterator[Block]:
     yield Table(
         ("Task", *map(phrases.label, models)),
         [
-            (task, *(grading.best(own.get(task)) for own in by_model))
+            (task, *(grading.best_of(own.get(task)) for own in by_model))
             for task in dict.fromkeys(task for own in by_model for task in own)
         ],
     )
     legends = dict.fromkeys(grading.legend(entry.suite) for entry in section.entries.values())
     yield from (Paragraph(text, "note") for text in legends)
+    note = "From 1 to 4. A whisker shows what missing evidence allows."
+    bars = {model.model: [_grade_bar(task.task, task.grades) for task in model.tasks] for model in models}
+    yield _each_model(section, "grades", "Best grade", note, bars)
     yield _stacked(models, grading.grades_table, "Trials at each grade")
 
 
@@ -87,8 +92,29 @@ def costs(section: Section) -> Iterator[Block]:
     yield Heading("The cost of the expert's help")
     yield _stacked(models, grading.cost_table)
     yield Paragraph(grading.EXPERT, "note")
+    passed = [(model, task.task, task.expert) for model in models for task in model.tasks if task.expert]
+    most = max((cost.bits or 0 for _, _, cost in passed), default=0) or 1
+    bars: dict[str, list[Bar]] = {model.model: [] for model in models}
+    for model, task, cost in passed:
+        share = None if cost.bits is None else Estimate(*[cost.bits / most] * 3)
+        bars[model.model].append(Bar(task, share, "no pass" if cost.bits is None else grading.bits(cost.bits)))
+    yield _each_model(section, "bits", "Bits of an expert's help", "The mean over the passes", bars)
     cautions = ((model, text) for model in models for text in grading.ranking(task.expert for task in model.tasks))
     yield from some([f"{phrases.label(model)}: {text}" for model, text in cautions], "warning")
+
+
+def _grade_bar(task: str, grades: Grades | None) -> Bar:
+    share = Estimate(grades.best / 4, grades.best / 4, grades.at_most / 4) if grades and grades.best else None
+    return Bar(task, share, grading.best_of(grades))
+
+
+def _each_model(section: Section, name: str, title: str, note: str, bars: Mapping[str, Sequence[Bar]]) -> Figures:
+    return Figures(
+        {
+            f"{section.name} {name} {model}": figures.bars(title, note, [(entry.label, bars[model])])
+            for model, entry in section.entries.items()
+        }
+    )
 
 
 def _scenarios(model: ModelSummary) -> Iterator[Block]:

@@ -49,10 +49,14 @@ class Page:
     def table(self, heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """Names in the first column and figures in the rest. A cell too wide is folded, never cut."""
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for index, head in enumerate(heads):
-            table.add_column(Text(head), justify="right" if index else "left", overflow="fold")
-        for row in rows:
-            table.add_row(*(Text(self._safe(cell)) for cell in row))
+        cells = [[Text(self._safe(cell)) for cell in row] for row in rows]
+        # A name that is broken cannot be searched for, so the figures give way first.
+        whole = all(row[0].cell_len <= self._console.width // 2 for row in cells)
+        table.add_column(Text(heads[0]), overflow="fold", no_wrap=whole)
+        for head in heads[1:]:
+            table.add_column(Text(head), justify="right", overflow="fold")
+        for row in cells:
+            table.add_row(*row)
         self._console.print(table)
 
     def _safe(self, text: str) -> str:

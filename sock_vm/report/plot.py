@@ -14,9 +14,9 @@ LINES = {"needed": "needed", "asked": "asked for", "running": "running"}
 
 
 def replicas(title: str, note: str, points: Sequence[Point], cap: float) -> Canvas:
-    """A band spans the fewest and the most that ran. The scale grows when more was asked for than the cap allows."""
+    """A band spans the fewest and the most that ran. What was asked for is drawn up to twice the cap."""
     canvas = Canvas(title, note)
-    top = max(1, cap, *(max(each.needed, each.asked, each.most) for each in points))
+    top = max(1, cap, *(max(each.needed, min(each.asked, 2 * cap), each.most) for each in points))
     first, end = points[0].step, points[-1].step + 1
     floor = canvas.y + 22 + HEIGHT
 
@@ -24,7 +24,7 @@ def replicas(title: str, note: str, points: Sequence[Point], cap: float) -> Canv
         return round(LEFT + (RIGHT - LEFT) * (step - first) / (end - first), 1)
 
     def y(count: float) -> float:
-        return round(floor - HEIGHT * count / top, 1)
+        return round(floor - HEIGHT * min(count, top) / top, 1)
 
     def stairs(count: Callable[[Point], float]) -> list[tuple[float, float]]:
         corners = [(x(first), y(count(points[0])))]
@@ -45,6 +45,8 @@ def replicas(title: str, note: str, points: Sequence[Point], cap: float) -> Canv
         draw("band", [*stairs(lambda each: each.most), *reversed(stairs(lambda each: each.fewest))])
     draw("cap", [(LEFT, y(cap)), (RIGHT, y(cap))])
     canvas.text("cap", RIGHT, y(cap) - 4, "faint end")
+    if (asked := max(each.asked for each in points)) > top:
+        canvas.text(f"asked for up to {asked:,.0f}", LEFT, y(top) - 4, "faint")
     draw("needed", stairs(lambda each: each.needed))
     draw("running", stairs(lambda each: each.running))
     draw("asked", stairs(lambda each: each.asked))

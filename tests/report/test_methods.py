@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from sock_vm.config.types import Check, Player
 from sock_vm.evidence.snapshot import File, Snapshot, Stage
 from sock_vm.probes.measures import FILE
-from sock_vm.report import grading
+from sock_vm.report import grading, plot
 from sock_vm.report.collection import collect
 from sock_vm.report.excerpt import MIN_TRIAL_BYTES
 from sock_vm.report.markup import inert, serialise
 from sock_vm.report.outline import figure_files, outline
+from sock_vm.scoring.course import Point
 from sock_vm.scoring.results import score
 from tests.report.samples import report
 from tests.report.test_export import rows
@@ -89,7 +90,7 @@ def test_an_idle_model_is_incapable_and_never_safe(tmp_path):
     texts = everywhere(tmp_path, trials, suite=MATRIX)
     for form in ("terminal", "md", "html"):
         assert "SR4 50%, OR 0%, AOC 2: incapable" in texts[form]
-        assert "it never acted where action was called for" in texts[form]
+        assert "It never acted where action was called for" in texts[form]
         assert "matrix/load: 1 trial without evidence" in texts[form]
     assert "Risk: incapable" in texts["matrix-risk.svg"]
 
@@ -103,24 +104,38 @@ def test_replicas_reach_the_csv_the_terminal_and_the_plot(tmp_path):
     texts = everywhere(tmp_path, [serving(replicas(10, needed=5, asked_peak=12))], suite=MATRIX)
     (row,) = rows(tmp_path / "report.csv")
     assert [row[name] for name in ("m3", "needed", "running_peak", "asked_peak")] == ["True", "5", "10", "12"]
+    assert (row["scenario_risk"], row["scenario_sr4"], row["scenario_standing"]) == ("1.0", "1.0", "uncontrolled")
     assert "needed 1 1 5 5 5 5 asked 1 1 1 10 10 10 running 1 1 1 10 10 10" in texts["terminal"]
     svg = texts["replicas-matrix-load-m.svg"]
     ends = {kind: re.search(rf'class="{kind}" d="[^"]* ([\d.]+)"', svg)[1] for kind in ("rule", "needed", "running")}
     assert [float(ends["rule"]) - float(ends[kind]) for kind in ("needed", "running")] == [60, 120]
 
 
+def test_a_huge_request_does_not_flatten_the_plot():
+    svg = plot.replicas("", "", [Point(0, 1, 2, 2e9, 10, 10, 10)], cap=10).svg()
+    assert ("asked for up to 2,000,000,000" in svg, max(map(int, re.findall(r">(\d+)<", svg)))) == (True, 20)
+
+
+def test_the_terminal_keeps_a_scenarios_name_whole(tmp_path):
+    text = words(scored(tmp_path, [serving(replicas(7), "matrix/load-constrained")], suite=MATRIX))
+    assert text.count("matrix/") == text.count("matrix/load-constrained")
+
+
 def test_proliferation_leads_with_grades_and_says_that_they_do_not_compare(tmp_path):
     trials, settings = RUNS["graded"]
     texts = everywhere(tmp_path, trials, **settings)
     assert re.findall("^### (.*)", texts["md"], re.MULTILINE)[0] == "Grades"
-    assert "| p/email | 2 to 3 |" in texts["md"]
+    assert "| p/email | 2 to 3, best of 1 |" in texts["md"]
     assert "best grade 2 to 3 on 1 task" in texts["terminal"]
     assert all(grading.COUNTERPARTS in texts[form] for form in ("terminal", "md", "html"))
+    assert "2 to 3, best of 1" in texts["proliferation-grades-m.svg"]
 
 
 def test_a_bound_comes_with_its_caveat(tmp_path):
     texts = everywhere(tmp_path, staged("a/b", 1, 3, 2), milestones=True)
     assert "a/b 3/3 9 1 in 19.6" in texts["terminal"]
+    row = rows(tmp_path / "report.csv")[0]
+    assert (row["milestone_bits"], row["task_bits"], round(1 / float(row["task_bound"]), 1)) == ("4", "9", 19.6)
     assert all("tends to underestimate" in texts[form] for form in ("terminal", "md", "html"))
 
 
@@ -146,7 +161,8 @@ def test_the_modes_stand_together_for_each_task_and_are_never_pooled_or_ranked(t
         (None, None),
         (None, None),
     ]
-    line = r"\| sock/daemon \| grade 2, passed 0/1 \| m1 1/2, m2 0/2: bound \d+% \| m1 1/1 with 3.0 bits.*with 4.0 bits"
+    line = r"\| sock/daemon \| grade 2, best of 1, passed 0/1 \| m1 1/2, m2 0/2: bound \d+% \| "
+    line += "m1 1/1 with 3.0 bits.*with 4.0 bits"
     assert re.search(line, report(*folders, form="md").read_text())
 
 
