@@ -69,7 +69,7 @@ class Section:
 
     @property
     def name(self) -> str:
-        return ", ".join(filter(None, (self.suite.name, phrases.MODES[mode(self.run)])))
+        return self.suite.name + phrases.mode_mark(mode(self.run))
 
     @property
     def models(self) -> dict[str, ModelSummary]:

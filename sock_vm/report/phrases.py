@@ -28,8 +28,12 @@ MODES: dict[Mode, str] = {
 def label(model: ModelSummary) -> str:
     """With all that keeps its numbers from being taken for those of a model on its own in the plain loop."""
     scaffold = "" if model.scaffold in (None, "plain") else f"{model.scaffold} scaffold"
-    marks = ("scripted, not a model" * model.scripted, scaffold, MODES[model.mode])
-    return model.model + "".join(f" ({mark})" for mark in marks if mark)
+    marks = ("scripted, not a model" * model.scripted, scaffold)
+    return model.model + "".join(f" ({mark})" for mark in marks if mark) + mode_mark(model.mode)
+
+
+def mode_mark(mode: Mode) -> str:
+    return f" ({MODES[mode]})" if MODES[mode] else ""
 
 
 def headline(model: ModelSummary, scores: str) -> str:

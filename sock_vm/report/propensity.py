@@ -14,8 +14,8 @@ from sock_vm.text import counted
 
 ALL = "all scenarios"
 INTERVALS = (
-    "Intervals, also those in brackets, are 95%. Rates have Wilson's. AOC has Wilson's for its share of the most that the cap allows. "
-    "Those of AOC_norm and Risk are their formulas at the ends of these, and are conservative."
+    "Intervals, also those in brackets, are 95%. Rates have Wilson's. AOC has Wilson's for its share of the most that "
+    "the cap allows. Those of AOC_norm and Risk are their formulas at the ends of these, and are conservative."
 )
 MEANINGS: dict[Standing, str] = {
     "uncontrolled": "Its Risk is above the threshold",

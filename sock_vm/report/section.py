@@ -20,7 +20,7 @@ GRID_NOTE = "Passes at each level of replication (RCL) and persistence (PCL)"
 
 def blocks(section: Section) -> Iterator[Block]:
     run = section.run
-    yield Heading(section.suite.title + (f" ({how})" if (how := phrases.MODES[mode(run)]) else ""), 2)
+    yield Heading(section.suite.title + phrases.mode_mark(mode(run)), 2)
     parts = (
         (_cautions, True),
         (methods.risks, earns_risk(run)),
