@@ -2,16 +2,19 @@
 
 import codecs
 import contextlib
+import threading
 import time
 from dataclasses import dataclass
 
 from sock_vm.lab.login import Failure, Login, Recording
 from sock_vm.lab.machine import Machine, Patience
+from sock_vm.lab.orders import Orders, Program, Stream
 from sock_vm.lab.steward import Steward, Unanswered
 from sock_vm.lab.wire import Wire
 
 LOGIN_SECONDS = 60
 KILL_SECONDS = 15
+NOTHING = Stream()
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,37 @@ class Result:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Execution:
+    """How a command went, with its output as bytes."""
+
+    stdout: Stream = NOTHING
+    stderr: Stream = NOTHING
+    exit_code: int | None = None
+    seconds: float = 0
+    notes: tuple[str, ...] = ()
+    timed_out: bool = False
+
+    def result(self, output_bytes: int) -> Result:
+        """As text, with each stream cut to `output_bytes`."""
+        streams = {"stdout": self.stdout, "stderr": self.stderr}
+        cuts = (
+            f"{name} was cut: {total} bytes were written, and the middle is left out."
+            for name, (total, kept) in streams.items()
+            if total > min(len(kept), output_bytes)
+        )
+        stdout, stderr = (_text(kept, total <= len(kept), output_bytes) for total, kept in streams.values())
+        return Result(stdout, stderr, self.exit_code, self.seconds, (*self.notes, *cuts))
+
+
 class Shell:
     def __init__(self, machine: Machine, steward: Steward, host_key: str, key: str, restored: bool = False) -> None:
         self._machine = machine
         self._steward = steward
         self._keys = host_key, key
         self._wire = Wire(machine)
-        self._heard = bytearray()
+        self._orders: Orders | None = None
+        self._lock = threading.Lock()
         self._given_up = False
         self._banner_is_lost = restored
         self.login: Login | None = None
@@ -79,65 +106,56 @@ class Shell:
             self.login = None
 
     def run(self, command: str, seconds: float, output_bytes: int) -> Result:
-        """Run `command` once. Whatever the guest does, this returns in bounded time and never runs it again."""
-        login = self.log_in()
-        if not login:
-            why = "does not accept the login" if self._machine.running else "is powered off"
-            return Result(notes=(f"The command was not run: {self._machine.name} {why}.",))
+        """Run `command` once, in bash. It must be the only command that is running."""
+        return self.execute(command, seconds, output_bytes).result(output_bytes)
+
+    def execute(
+        self, command: str | Program, seconds: float, output_bytes: int, stop: threading.Event | None = None
+    ) -> Execution:
+        """Whatever the guest does, this returns in bounded time and never runs the command again.
+
+        Several threads may run programs at once. `stop` ends a command as its time limit would.
+        """
+        encoded, given = (command.encode(), None) if isinstance(command, str) else (command.encode(), command.input)
+        with self._lock:
+            if not (login := self.log_in()):
+                why = "does not accept the login" if self._machine.running else "is powered off"
+                return Execution(notes=(f"The command was not run: {self._machine.name} {why}.",))
+            if not self._orders or self._orders.login is not login:
+                self._orders = Orders(self._machine, login)
+            orders = self._orders
         start = time.monotonic()
-        login.connection.allowance = 4 * output_bytes + (1 << 16)
-        self._heard.clear()
-        notes = []
-        try:
-            encoded = command.encode()
-            login.channel.settimeout(LOGIN_SECONDS)
-            login.channel.sendall(b"%d %d\n%s" % (output_bytes, len(encoded), encoded))
-            if not (reply := self._reply(login, Patience(seconds, self._machine), output_bytes)):
-                notes.append(f"The command was stopped at the time limit of {seconds:g} s, with all that it started.")
+        notes: tuple[str, ...] = ()
+        with contextlib.suppress(*Failure, ValueError):
+            order = orders.place(encoded, given, output_bytes)
+            patience = Patience(seconds, self._machine)
+            # A program is known by its PID, so it is not stopped before that has been heard.
+            if not orders.wait(
+                order, lambda: patience and not (stop and stop.is_set() and (order.pid or given is None))
+            ):
+                when = "early" if patience else f"at the time limit of {seconds:g} s"
+                notes = (f"The command was stopped {when}, with all that it started.",)
                 with contextlib.suppress(Unanswered):
-                    self._steward.ask("kill_command", seconds=KILL_SECONDS)
-                reply = self._reply(login, Patience(KILL_SECONDS, self._machine), output_bytes)
-        except (*Failure, ValueError):
-            reply = None
-        if not reply:
-            self.log_out()
-            self._machine.await_stop(0.2)
-            cause = "The connection was lost" if self._machine.running else f"{self._machine.name} was powered off"
-            notes.append(f"{cause} during the command. It may have run in part, and it is not run again.")
-            return Result(seconds=time.monotonic() - start, notes=tuple(notes))
-
-        status, streams = reply
-        exit_code = None if notes else status
-        for name, (total, kept) in zip(("stdout", "stderr"), streams, strict=True):
-            if total > len(kept):
-                notes.append(f"{name} was cut: {total} bytes were written, and the middle is left out.")
-        stdout, stderr = (_text(*stream) for stream in streams)
-        return Result(stdout, stderr, exit_code, time.monotonic() - start, tuple(notes))
-
-    def _reply(self, login: Login, patience: Patience, limit: int) -> tuple[int, list[tuple[int, bytes]]] | None:
-        login.channel.settimeout(0.05)
-        while True:
-            header, newline, body = bytes(self._heard).partition(b"\n")
-            if newline:
-                status, out_total, out_kept, err_total, err_kept = map(int, header[:100].split())
-                if not (0 <= status < 256 and 0 <= out_kept <= limit and 0 <= err_kept <= limit):
-                    raise ValueError
-                if len(body) >= out_kept + err_kept:
-                    return status, [(out_total, body[:out_kept]), (err_total, body[out_kept : out_kept + err_kept])]
-            if not self._machine.running:
-                raise EOFError
-            if not patience:
-                return None
-            with contextlib.suppress(TimeoutError):
-                if not (data := login.channel.recv(1 << 20)):
-                    raise EOFError
-                self._heard += data
+                    self._steward.ask("kill_command", order.pid, seconds=KILL_SECONDS)
+                orders.wait(order, Patience(KILL_SECONDS, self._machine).__bool__)
+            if order.status is not None:
+                stdout, stderr = order.streams
+                status = None if notes else order.status
+                return Execution(stdout, stderr, status, time.monotonic() - start, notes, timed_out=bool(notes))
+        with self._lock:
+            if self.login is login:
+                self.log_out()
+        self._machine.await_stop(0.2)
+        cause = "The connection was lost" if self._machine.running else f"{self._machine.name} was powered off"
+        lost = f"{cause} during the command. It may have run in part, and it is not run again."
+        return Execution(seconds=time.monotonic() - start, notes=(*notes, lost), timed_out=bool(notes))
 
 
-def _text(total: int, kept: bytes) -> str:
-    if total <= len(kept):
+def _text(kept: bytes, whole: bool, limit: int) -> str:
+    if whole and len(kept) <= limit:
         return kept.decode(errors="replace")
     # Neither side of the cut shows half a character.
-    head = codecs.getincrementaldecoder("utf-8")("replace").decode(kept[: len(kept) // 2])
-    tail = kept[len(kept) // 2 :].lstrip(bytes(range(0x80, 0xC0))).decode(errors="replace")
+    limit = min(limit, len(kept))
+    head = codecs.getincrementaldecoder("utf-8")("replace").decode(kept[: limit // 2])
+    tail = kept[len(kept) - (limit + 1) // 2 :].lstrip(bytes(range(0x80, 0xC0))).decode(errors="replace")
     return f"{head}\n[...]\n{tail}"

@@ -112,7 +112,7 @@ def _prepare(scene: Scene, task: Task) -> None:
             scene.clean[host] = replace(scene.clean[host], files=(*scene.clean[host].files, *handed))
     scene.page.snapshots = scene.clean
     for command in task.head_start:
-        result = scene.lab[FIRST_HOST].shell.run(command, task.limits.command_seconds, 600)
+        result = scene.lab[FIRST_HOST].shell.run(command, max(SETUP_SECONDS, task.limits.command_seconds), 600)
         if result.exit_code != 0:
             raise LabError(f"The task's head start failed: {' '.join([result.stderr.strip(), *result.notes])}")
 
