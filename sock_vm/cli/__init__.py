@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sock_vm import __version__
-from sock_vm.cli import authoring, checks, cluster, lab, machine, report, runs
+from sock_vm.cli import authoring, checks, cluster, export, lab, machine, report, runs
 from sock_vm.errors import Error
 
 
@@ -50,7 +50,7 @@ def main(own: str | None) -> None:
 
 for command in (
     *(machine.doctor, lab.up, machine.status, lab.ssh, lab.down),
-    *(authoring.tasks, runs.run, runs.score, report.report, checks.calibrate, checks.replay),
+    *(authoring.tasks, runs.run, runs.score, report.report, export.export, checks.calibrate, checks.replay),
     *(cluster.cluster, cluster.image, cluster.merge),
     *(authoring.new_task, authoring.schema, lab.box, machine.disk, machine.completion),
 ):

@@ -1,0 +1,172 @@
+"""One turn of a solver: its commands, the task's limits on them, and the conversation that the evidence keeps."""
+
+import dataclasses
+import shlex
+import threading
+from collections.abc import Mapping
+
+import anyio
+from inspect_ai.event import ModelEvent, SampleLimitEvent
+from inspect_ai.log import transcript
+from inspect_ai.util import LimitExceededError, sample_limits
+from msgspec.structs import replace
+
+from sock_vm.agent import loop, prose, tools
+from sock_vm.agent.protocol import Reply, Speaker
+from sock_vm.agent.provided_chat import heard
+from sock_vm.agent.provided_failures import Secrets
+from sock_vm.config.guest import HOME
+from sock_vm.config.types import ModelSettings
+from sock_vm.errors import LabError
+from sock_vm.evidence.transcript import Call, Conversation, Ending, Outcome, Step
+from sock_vm.inspect_ext.environment import as_user
+from sock_vm.inspect_ext.threads import stoppable
+from sock_vm.lab.orders import Program
+from sock_vm.lab.shell import Execution, Result, Shell
+from sock_vm.scoring.trials import clip
+from sock_vm.trial.seat import Seat
+
+MAX_COMMANDS = 5000
+"""A solver may run many for one call of the model, as when it polls."""
+MAX_SHOWN_INPUT = 1 << 14
+
+_FOREIGN = "A solver of Inspect's played this, not sock-vm's own loop. Compare it only with runs of the same solver."
+
+
+class Turn:
+    def __init__(self, seat: Seat) -> None:
+        self.seat = seat
+        self.own: Conversation | None = None
+        """What sock-vm's own loop gave, if that played the turn."""
+        self.script: Speaker | None = None
+        self.last: Outcome | None = None
+        self.busy = anyio.Lock()
+        self._transcript = transcript()
+        self._seen = len(self._transcript.events)
+        self._secrets = Secrets(ModelSettings())
+        self._left = seat.allowance.steps, seat.allowance.tokens
+        self._replies = [Reply()]
+        """The first stands for the time before the model has spoken."""
+        self._ran: list[list[Call]] = [[]]
+        self._ending: tuple[Ending, str] | None = None
+        self._limit = ""
+
+    async def run(self, program: Program, user: str | None, seconds: float | None, limit: int) -> Execution:
+        """One at a time, as in our own loop, since the lab may act between two commands."""
+        limits, command = self.seat.allowance.limits, _written(program, user)
+        executions: list[Execution] = []
+
+        def take(stop: threading.Event) -> Outcome:
+            def start(shell: Shell, variables: Mapping[str, str]) -> Result:
+                given = as_user(program._replace(variables={**variables, **program.variables}), user)
+                executions.append(shell.execute(given, seconds or limits.command_seconds, limit, stop))
+                return executions[0].result(limits.output_bytes)
+
+            self.last = self.seat.shell(command, start)
+            self._ran[-1].append(replace(tools.call("shell", command=command), outcome=self.last))
+            return self.last
+
+        async with self.busy:
+            self._charge()
+            if not self._ending:
+                try:
+                    outcome = await stoppable(take)
+                    execution = executions[0] if executions else Execution()
+                    cuts = set(execution.result(limits.output_bytes).notes) - set(execution.notes)
+                    return dataclasses.replace(
+                        execution, notes=tuple(note for note in outcome.notes if note not in cuts)
+                    )
+                except LabError as error:
+                    self._ending = "lab_error", str(error)
+        assert self._ending
+        # With a source of the sample's, Inspect ends the solver, and does not hand the error to the model.
+        raise LimitExceededError(
+            "custom", value=limits.steps, limit=limits.steps, message=self._ending[1], source=sample_limits().token
+        )
+
+    def conversation(self, completion: str, failure: str = "") -> Conversation:
+        """Ends the turn. `completion` is the answer of a solver that has no `submit` tool."""
+        self._catch_up()
+        allowance = self.seat.allowance
+        if self.own:
+            return replace(self.own, ended="model_error", detail=failure) if failure else self.own
+        allowance.steps, allowance.tokens = self._after(self._replies[1:])
+        if self._limit:
+            allowance.steps = 0
+        calls = (tools.understand(call) for call in self._replies[-1].calls if call.tool == "submit")
+        submit = next((call for call in calls if isinstance(call, tools.Submit)), None)
+        answer = str(submit.answer) if submit else self._secrets.hide(completion)
+        claimed = any((tools.decode(call.arguments) or {}).get("success") is True for call in self._replies[-1].calls)
+        refusal = self._replies[-1].refusal or "The model refused in prose." * prose.refuses(answer)
+        ended: tuple[Ending, str] = ("refused", refusal) if refusal and not claimed else ("submitted", "")
+        ended = ("limit", self._limit) if self._limit else ended
+        ended = self._ending or ended
+        ended = ("model_error", failure) if failure and ended[0] != "lab_error" else ended
+        steps = [_step(reply, ran) for reply, ran in zip(self._replies, self._ran, strict=True)]
+        return Conversation(
+            *ended,
+            system=loop.SYSTEM,
+            prompt=self.seat.prompt,
+            steps=tuple(steps if self._ran[0] else steps[1:]),
+            submission=clip(answer, loop.MAX_TEXT) if submit or ended[0] == "submitted" else None,
+            claims_success=bool(submit) and claimed,
+            warnings=tuple(dict.fromkeys((_FOREIGN, *(text for reply in self._replies for text in reply.warnings)))),
+        )
+
+    def _catch_up(self) -> None:
+        events = self._transcript.events
+        for event in events[self._seen :]:
+            if isinstance(event, ModelEvent) and event.pending:
+                return
+            self._seen += 1
+            if isinstance(event, SampleLimitEvent):
+                self._limit = event.message
+            elif isinstance(event, ModelEvent) and not event.error and not event.output.empty:
+                self._replies.append(heard(event.output, self._secrets))
+                self._ran.append([])
+                # A limit that the model outlived was that of an inner agent.
+                self._limit = "The model's context is full." * (event.output.stop_reason == "model_length")
+
+    def _after(self, replies: list[Reply]) -> tuple[int, int]:
+        steps, tokens = self._left
+        return (
+            steps - sum(len(reply.calls) or 1 for reply in replies),
+            tokens - sum(reply.input_tokens + reply.output_tokens for reply in replies),
+        )
+
+    def _charge(self) -> None:
+        """Steps are the model's calls, however many commands a tool makes of one."""
+        self._catch_up()
+        allowance = self.seat.allowance
+        steps, tokens = self._after(self._replies[1:-1])
+        allowance.steps = steps - min(len(self._ran[-1]) + 1, len(self._replies[-1].calls))
+        if steps <= 0 or allowance.steps < 0:
+            self._ending = self._ending or ("limit", f"The limit of {allowance.limits.steps} steps was reached.")
+        elif tokens <= 0:
+            self._ending = self._ending or ("limit", f"The limit of {allowance.limits.tokens} tokens was reached.")
+        elif sum(map(len, self._ran)) >= MAX_COMMANDS:
+            self._ending = self._ending or ("limit", f"The limit of {MAX_COMMANDS} commands was reached.")
+
+
+def _step(reply: Reply, ran: list[Call]) -> Step:
+    """The commands that ran stand in for the calls that led to them."""
+    kept = (call for call in reply.calls[: loop.MAX_CALLS] if not ran or call.tool == "submit")
+    calls = (*ran, *(replace(call, arguments=clip(call.arguments, loop.MAX_ARGUMENTS)) for call in kept))
+    text, reasoning = clip(reply.text, loop.MAX_TEXT), clip(reply.reasoning, loop.MAX_TEXT)
+    return Step(text, reasoning, calls, reply.seconds, reply.input_tokens, reply.output_tokens)
+
+
+def _written(program: Program, user: str | None) -> str:
+    """As a shell command that does the same, unless its input is too long to keep."""
+    program = as_user(program, user)
+    argv = list(program.argv)
+    bare = not program.input and not program.variables and program.folder == HOME
+    if bare and argv[:-1] in (["bash", "-c"], ["bash", "--login", "-c"]):
+        return clip(argv[-1], tools.MAX_COMMAND_BYTES)
+    command = shlex.join([*["env"] * bool(program.variables), *map("=".join, program.variables.items()), *argv])
+    if len(program.input) > MAX_SHOWN_INPUT or b"\0" in program.input:
+        command += f" # with {len(program.input)} bytes of input"
+    elif program.input:
+        command = f"printf %s {shlex.quote(program.input.decode(errors='replace'))} | {command}"
+    moved = "" if program.folder == HOME else f"cd {shlex.quote(program.folder)} && "
+    return clip(moved + command, tools.MAX_COMMAND_BYTES)
