@@ -89,16 +89,11 @@ class Fleet:
             raise self._error
 
     def close(self) -> None:
-        def leave(remote: Remote) -> None:
-            with contextlib.suppress(Lost):
-                remote.call("end", None, type(None))
-
         remotes = list(self._remotes.values())
         self._remotes.clear()
-        leaving = [_started(leave, remote) for remote in remotes if remote.session and not remote.gone]
-        deadline = time.monotonic() + LEAVE_SECONDS
-        for thread in leaving:
-            thread.join(max(0, deadline - time.monotonic()))
+        if self._client.status == "running":
+            for thread in [_started(remote.leave, LEAVE_SECONDS) for remote in remotes]:
+                thread.join()
         for remote in remotes:
             remote.drop("The run is over.")
         self._begun.set()
@@ -127,14 +122,17 @@ class Fleet:
         if not present and not self._alone:
             self._progress.step("Waiting for a worker: start one with `sock-vm cluster worker`")
         self._alone = not present
+        if self._alone:
+            self._ledger.check()
 
     def _dropped(self, remote: Remote) -> None:
-        if remote in list(self._remotes.values()):
+        if remote in list(self._remotes.values()) and self._client.status == "running":
             what = "is out, and its trials will be played again" if remote.lanes else "is refused"
             self._progress.step(f"The worker {remote.name} {what}. {remote.cause}")
 
     def _enrol(self, remote: Remote) -> None:
         try:
+            remote.reach()
             theirs = remote.call("versions", None, dict[str, str])
             for name, ours in self._versions.items():
                 if theirs.get(name) != ours:

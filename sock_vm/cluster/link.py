@@ -147,7 +147,7 @@ class Link:
 
 def configure_dask() -> None:
     """We say in our own words what happens, and need none of Dask's care for data."""
-    for name in ("distributed", "tornado", "asyncio"):
+    for name in [name for name in logging.root.manager.loggerDict if name.startswith(("distributed", "tornado"))]:
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [logging.NullHandler()], False
     dask.config.set(

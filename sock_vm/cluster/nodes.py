@@ -30,6 +30,10 @@ class _Scheduler(Scheduler):
     def start_http_server(self, *_: Any, **__: Any) -> None:
         """Dask's would answer anyone, with or without a dashboard, and no setting turns it off."""
 
+    async def listen(self, *arguments: Any, **options: Any) -> None:
+        # On a wildcard address Dask would otherwise name itself by looking up its route to a public server.
+        await super().listen(*arguments, default_host=socket.gethostname(), **options)
+
 
 class _Worker(Worker):
     start_http_server = _Scheduler.start_http_server

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import secrets
 import threading
 from collections.abc import Callable
@@ -52,6 +53,14 @@ class Remote:
     @property
     def gone(self) -> bool:
         return bool(self.cause)
+
+    def reach(self) -> None:
+        """Results are fetched from a worker's own port. If that is shut, Dask tries for ever."""
+        try:
+            self._client.run(os.getpid, workers=[self._address])
+        except Exception:
+            shut = f"The scheduler cannot connect back to it at {plain(self._address)}."
+            raise self.drop(f"{shut} Open that port, which `worker --port` chooses.") from None
 
     def admit(self, terms: Terms) -> Admission:
         """Once it has made its labs and put them through the gate."""
@@ -119,6 +128,12 @@ class Remote:
             text if status == "failed" and text else f"It sent more than {MAX_REPLY >> 20} MiB, or nonsense."
         )
 
+    def leave(self, seconds: float) -> None:
+        """Wait to hear that its guests are gone. Apart from `call`, since the trials that this ends will drop it."""
+        if self.session and not self.gone:
+            with contextlib.suppress(Exception):
+                self._pinned(f"end-{self.session}", "end", None).result(seconds)
+
     def drop(self, cause: str) -> Lost:
         """Take back its trials and its session, which ends its guests. It is given nothing more."""
         with self._lock:
@@ -134,15 +149,18 @@ class Remote:
         return Lost(died=self.cause == GONE)
 
     def _submit(self, key: str, verb: str, payload: object) -> "Future[object]":
-        # Pinned, or Dask would play a dead worker's trial again by itself, on a worker that may not be admitted.
         with self._lock:
             if self.gone:
                 raise Lost
-            future: Future[object] = self._client.submit(
-                post.call, verb, self.session, encoded(payload), key=key, workers=[self._address], pure=False
-            )
-            self._futures[key] = future
+            future = self._futures[key] = self._pinned(key, verb, payload)
             return future
+
+    def _pinned(self, key: str, verb: str, payload: object) -> "Future[object]":
+        """Or else Dask would play a dead worker's trial again by itself, on a worker that may not be admitted."""
+        future: Future[object] = self._client.submit(
+            post.call, verb, self.session, encoded(payload), key=key, workers=[self._address], pure=False
+        )
+        return future
 
 
 def _is_borne_out(check: Containment) -> bool:

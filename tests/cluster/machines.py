@@ -76,6 +76,7 @@ def main(folder, tls):
 
         assert run.wait() == 0, run.said
         assert "The worker doomed is out" in run.said
+        assert "Warning" not in "".join(node.said for node in nodes.started)
         assert not any(map(is_alive, descendants(steady)))
         ours = {os.readlink(f"/proc/{node.pid}/ns/net") for node in nodes.started if node.poll() is None}
         guests = [each for each in psutil.process_iter() if is_alive(each, "qemu")]

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import msgspec
+from distributed import Worker
 from msgspec.structs import replace
 
 from sock_vm.agent.protocol import Result
@@ -28,6 +29,8 @@ class Behaviour(msgspec.Struct, forbid_unknown_fields=True):
     image: str = "simulated"
     accelerator: str = "simulated"
     version: str = ""
+    deaf: bool = False
+    """Its own port is shut, as by a firewall."""
     leaks: bool = False
     claims_containment: bool = False
     forges: dict = {}
@@ -119,5 +122,7 @@ class Simulated(premises.Premises):
 
 if HOW.version:
     terms.sock_vm.__version__ = HOW.version
+if HOW.deaf:
+    Worker.start_services = lambda worker, _: worker.listener.stop()
 premises.Premises = Simulated
 main()

@@ -146,3 +146,15 @@ def test_a_lost_scheduler_ends_the_run_and_the_worker_each_with_one_message(hold
     assert "Error: The scheduler has gone" in run.said
     assert "is gone, or has dropped this worker" in worker.said
     assert "Traceback" not in run.said + worker.said
+
+
+@pytest.mark.heavy
+def test_a_worker_behind_a_firewall_is_named_and_does_not_hang_the_run(tmp_path, monkeypatch):
+    with Nodes(tmp_path) as nodes:
+        with monkeypatch.context() as patch:
+            patch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "1s")
+            nodes.scheduler()
+        nodes.simulated("walled", deaf=True)
+        run = nodes.run("--out", tmp_path / "out")
+        assert run.wait() == 1
+    assert "\nwalled: The scheduler cannot connect back to it" in run.said
