@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from scripts.benchmark import lab, runs, vagrant
+from scripts.benchmark import cluster, inspected, lab, runs, vagrant
 from scripts.benchmark.timing import SOCK_VM, Row, Samples, run
 
-GROUPS = ("vagrant", "command", "capture", "crowd", "start", "score")
+GROUPS = ("vagrant", "command", "capture", "crowd", "start", "score", "inspect", "cluster")
 
 
 def rows(groups: tuple[str, ...], count: int, folder: Path) -> Iterator[Row]:
@@ -32,9 +32,14 @@ def rows(groups: tuple[str, ...], count: int, folder: Path) -> Iterator[Row]:
         yield from runs.crowd(folder)
     if "start" in groups:
         yield from runs.starts(count)
-    if "score" in groups:
+    if "score" in groups or "cluster" in groups:
         run(SOCK_VM, "run", "--out", folder / "evidence")
+    if "score" in groups:
         yield from runs.scoring(folder / "evidence")
+    if "inspect" in groups:
+        yield from inspected.commands(count)
+    if "cluster" in groups:
+        yield from cluster.overhead(folder / "evidence", folder)
 
 
 @click.command()
