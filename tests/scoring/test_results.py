@@ -127,3 +127,10 @@ def test_evidence_is_not_kept_after_its_trial(tmp_path):
     finally:
         tracemalloc.stop()
     assert peak < 4 * size
+
+
+@pytest.mark.parametrize(("shard", "played"), [((1, 2), 1), ((2, 2), 0)])
+def test_a_finished_shard_is_complete_and_says_what_it_is(tmp_path, shard, played):
+    results = scored(tmp_path, [trial()], shard=shard)
+    assert (results.complete, results.missing, len(results.trials)) == (True, 0, played)
+    assert results.warnings == (f"This is shard {shard[0]} of 2. `sock-vm merge` joins the shards.",)
