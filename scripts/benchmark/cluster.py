@@ -20,7 +20,9 @@ PARTS = 10
 def overhead(source: Path, folder: Path, trials: int = TRIALS) -> Iterator[Row]:
     """Each simulated trial takes no time, and sends back the evidence of a real one from the run in `source`."""
     recorded = Store(source)
-    real = [recorded.read_trial(recorded.attempts(key)[-1]).seconds for key in matrix(recorded.read_run())]
+    real = [recorded.read_trial(recorded.attempts(key)[-1]) for key in matrix(recorded.read_run())]
+    # Trials overlap and wait for each other, so their own durations would flatter the ratio.
+    span = max(each.started + each.seconds for each in real) - min(each.started for each in real)
     run(SOCK_VM, "cluster", "certificates", folder / "tls")
     times: list[float] = []
     memory: dict[str, list[float]] = {"client": [], "scheduler": []}
@@ -45,7 +47,7 @@ def overhead(source: Path, folder: Path, trials: int = TRIALS) -> Iterator[Row]:
         client.wait()
     yield Row(
         f"A real trial beside the scheduler's overhead, {trials:,} trials with the lab's time SIMULATED as nothing",
-        Samples("a trial of the reference run, on real VMs", real),
+        Samples("of the reference run for each of its trials, on real VMs, gate included", [span / len(real)]),
         Samples("to send, check and store a simulated trial, over TLS with two workers on this machine", times),
         at_least=50,
     )
