@@ -31,6 +31,7 @@ MAX_FILE = 256 << 20
 """Of any file but the disk, whose size the recipe gives."""
 
 _Size = Annotated[int, Meta(ge=0)]
+_MALFORMED = (msgspec.DecodeError, EOFError, OverflowError, RuntimeError, ValueError)
 
 
 class _File(Strict, frozen=True):
@@ -73,7 +74,7 @@ def install(home: Home, file: Path, sha256: str | None = None) -> image.Image:
         try:
             with zipfile.ZipFile(opened) as archive:
                 return _install(home, archive, file)
-        except (_Unsound, zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+        except (_Unsound, zipfile.BadZipFile, zlib.error, *_MALFORMED) as error:
             raise Error(
                 f"{file} is damaged, or is no image of sock-vm's: {plain(str(error) or 'it is cut short', 200)}.",
                 "Copy it again, or make it anew with `sock-vm image export`.",

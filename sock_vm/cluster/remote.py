@@ -45,6 +45,7 @@ class Remote:
         self._address = address
         self._dropped = dropped
         self._accelerator = ""
+        self._errors = 0
         self._futures: dict[str, Future[object]] = {}
         self._orders: dict[int, Oversight] = {}
         self._numbers = itertools.count(1)
@@ -97,6 +98,11 @@ class Remote:
         except Exception as error:
             # Once stored, it would keep the whole run from being scored.
             raise self.drop(f"It sent evidence that cannot be judged: {plain(repr(error), 200)}.") from None
+        with self._lock:
+            errors = self._errors = self._errors + 1 if trial.ended == "lab_error" else 0
+        # A broken machine fails quickly, and would use up every trial's retry. One broken task makes no such streak.
+        if errors >= 2 * (self.lanes + 1):
+            raise self.drop(f"Its last {errors} attempts were lab errors, the last of them: {plain(trial.detail)}")
         return replace(trial, worker=self.name)
 
     def doing(self, order: int, what: str) -> None:

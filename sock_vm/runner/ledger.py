@@ -18,7 +18,7 @@ class CapReached(Error):
     """No model is asked again. Trials that need no more replies are finished, and the others are left for a resume."""
 
 
-class Spent(msgspec.Struct, omit_defaults=True):
+class Spent(msgspec.Struct):
     tokens: int = 0
     money: float = 0
     shards: dict[str, "Spent"] = msgspec.field(default_factory=dict)

@@ -158,3 +158,12 @@ def test_a_worker_behind_a_firewall_is_named_and_does_not_hang_the_run(tmp_path,
         run = nodes.run("--out", tmp_path / "out")
         assert run.wait() == 1
     assert "\nwalled: The scheduler cannot connect back to it" in run.said
+
+
+@pytest.mark.heavy
+def test_a_worker_whose_labs_all_break_is_dropped_before_it_spoils_the_run(nodes, tmp_path):
+    nodes.simulated("sick", "--jobs", 1, forges={"ended": "lab_error", "detail": "QEMU was killed."})
+    run = nodes.run("--trials", 20, "--out", tmp_path / "out")
+    assert run.wait() == 1
+    assert "\nsick: Its last 4 attempts were lab errors, the last of them: QEMU was killed." in run.said
+    assert list(map(len, stored(tmp_path / "out"))) == [2, 1] + [0] * 98
