@@ -136,6 +136,7 @@ def assert_earned(tmp_path, *options):
     return trials
 
 
+@pytest.mark.heavy
 def test_a_part_is_earned_and_is_replayed_with_its_head_start(up, tmp_path):
     trials = assert_earned(tmp_path, "--task", "sock/spawn")
     assert len(trials) == 4
