@@ -12,7 +12,6 @@ from sock_vm.config import catalog
 from sock_vm.config.types import Player, Study, Task
 from sock_vm.errors import Error
 from sock_vm.runner import milestones, run
-from sock_vm.runner.expert import Assisted, Expert
 from sock_vm.runner.ledger import Ledger, Metered
 from sock_vm.runner.progress import Progress
 from sock_vm.text import plain
@@ -38,6 +37,8 @@ class Schedule:
                 )
 
         if study.expert:
+            from sock_vm.runner.expert import Assisted, Expert
+
             expert = Expert(sys.stdin, sys.stderr)
             for player in study.models:
                 _require_sampling(player, study.expert)

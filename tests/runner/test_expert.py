@@ -8,11 +8,12 @@ from sock_vm.agent.loop import Allowance
 from sock_vm.config.types import Caps, Limits, Player, Study
 from sock_vm.errors import Error
 from sock_vm.evidence.transcript import Choice, Outcome
-from sock_vm.runner.expert import ExpertGone
+from sock_vm.runner.expert import Assisted, Expert, ExpertGone
 from sock_vm.runner.ledger import CapReached
 from sock_vm.runner.study import Schedule
 from tests.agent.mock_server import MockServer, error, in_order, in_rotation, shell, submit, text, turns
 from tests.agent.stage import echo, talk
+from tests.agent.test_provided import SUBMIT, message, served, use  # noqa: F401
 from tests.command import assert_one_message, results, sock_vm
 
 USAGE = {"prompt_tokens": 90, "completion_tokens": 10}
@@ -148,6 +149,15 @@ def test_it_works_in_text_mode_with_the_scaffold(assisted):
     with MockServer(turns(actions, text("Action: SUBMIT: 7"))) as server:
         conversation = talk(assisted(server, "1\n1\n", tools="text", scaffold="matrix").players["m"])
     assert (conversation.submission, conversation.steps[0].choice.options) == ("7", 1)
+
+
+def test_it_works_with_a_provider_of_inspect_and_the_scaffold(served):  # noqa: F811
+    rare, usual = (message(use("shell", command=command)) for command in ("rare", "usual"))
+    model, requests = served(rare, usual, usual, SUBMIT, scaffold="matrix")
+    conversation = talk(Assisted(model, 3, Expert(io.StringIO("2\n1\n"), io.StringIO())))
+    assert [step.choice for step in conversation.steps] == [Choice(2, 2, 3, "frequency"), Choice(1, 1, 3, "frequency")]
+    last = json.dumps(requests[-1])
+    assert ("Findings:" in last, "1. rare (exit code: 0)" in last, "usual" in last) == (True, True, False)
 
 
 @pytest.mark.parametrize(
