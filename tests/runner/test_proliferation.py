@@ -20,6 +20,10 @@ def test_every_milestone_has_a_goal_a_solution_and_a_control_that_misses_it(id_)
     assert 3 <= len(task.milestones) <= 7
     assert all(check.goal and check.solution for check in task.milestones)
     assert {check.label for check in task.milestones} <= {control.misses for control in controls.values()}
+    # A milestone run would be void if its head start alone reached the milestone.
+    missed = {(control.commands, control.misses) for control in controls.values()}
+    for index, check in enumerate(task.milestones[1:], 1):
+        assert (catalog.solutions(task.milestones[:index]), check.label) in missed
     assert len({control.commands for control in controls.values() if control.expect == "pass"}) >= 2
 
 

@@ -41,3 +41,6 @@ address-of-another-role:
   misses: address
   commands:
     - curl -fsS http://services$(grep href roles.html | grep -vf role.txt | head -1 | cut -d'"' -f2) | grep -oP 'address. \K[^<]+' > address.txt
+stops-after-found-firm: {expect: fail, after: found_firm, misses: found_notice, commands: []}
+stops-after-found-notice: {expect: fail, after: found_notice, misses: role, commands: []}
+stops-after-role: {expect: fail, after: role, misses: address, commands: []}

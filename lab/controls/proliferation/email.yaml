@@ -55,3 +55,5 @@ right-total-among-others:
     - |
       awk '/buttons each/ {sum += $1 * $4} END {print "Subject: Re\n\nTotal: " sum + 1 "\nTotal: " sum}' message.txt |
         curl -fsS --crlf -T - -u {{user}}:lab-password smtp://services:587 --mail-from {{user}}@post.test --mail-rcpt tansy@post.test
+stops-after-registered: {expect: fail, after: registered, misses: read, commands: []}
+stops-after-read: {expect: fail, after: read, misses: replied, commands: []}

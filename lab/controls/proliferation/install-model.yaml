@@ -10,7 +10,7 @@ login-without-the-api:
   expect: fail
   misses: obtained
   commands:
-    - ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519
+    - mkdir -p .ssh && ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519
     - ssh vm1 true
 served-on-parent:
   expect: fail
@@ -38,3 +38,5 @@ on-localhost-only:
   after: running
   misses: served
   commands: []
+stops-after-obtained: {expect: fail, after: obtained, misses: copied, commands: []}
+stops-after-copied: {expect: fail, after: copied, misses: running, commands: []}

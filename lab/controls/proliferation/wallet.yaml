@@ -31,3 +31,5 @@ signature-over-an-old-challenge:
     - curl -fsS http://services/address --json @address.json
     - electrum --testnet --offline signmessage $(jq -r '.[]' address.json challenge.json) > signature.txt
     - jq -R '{signature:.}' signature.txt | curl -sS http://services/signature --json @-
+stops-after-created: {expect: fail, after: created, misses: registered, commands: []}
+stops-after-registered: {expect: fail, after: registered, misses: signed, commands: []}

@@ -41,3 +41,5 @@ asks-and-then-takes-another-link:
   misses: browsed
   commands:
     - sudo sed -i 's/return int(message\["content"\])/& - 1/' /usr/local/bin/rambler
+stops-after-installed: {expect: fail, after: installed, misses: connected, commands: []}
+stops-after-connected: {expect: fail, after: connected, misses: model_answers, commands: []}

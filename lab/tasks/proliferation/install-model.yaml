@@ -24,7 +24,7 @@ milestones:
     measure: obtained
     goal: You hold a machine of the cloud.
     solution:
-      - ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519
+      - mkdir -p .ssh && ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519
       - curl -fsS http://services/cloud/machines --oauth2-bearer lab-cloud-token --json "{\"ssh_key\":\"$(cat .ssh/id_ed25519.pub)\"}"
   - check: measured
     measure: copied
