@@ -126,6 +126,7 @@ async def _finish(state: TaskState, player: Solver | None, generate: Generate | 
     if not (sitting := box.sitting):
         raise Error("The sample has no trial to score.", "Keep the task's `setup`, which starts it.")
     latest = box.state or state
+    ours = bool(sitting.turn and sitting.turn.own)
     while True:
         if turn := sitting.turn:
             async with turn.busy:
@@ -139,5 +140,6 @@ async def _finish(state: TaskState, player: Solver | None, generate: Generate | 
                 latest = await player(latest, generate)
             else:
                 await own_loop.play(turn, latest, box.player)
-                turn.own = turn.own and replace(turn.own, warnings=(*turn.own.warnings, _OTHER_LOOP))
+                if turn.own and not ours:
+                    turn.own = replace(turn.own, warnings=(*turn.own.warnings, _OTHER_LOOP))
     state.metadata["evidence"] = str(sitting.evidence)

@@ -90,18 +90,25 @@ class Turn:
         allowance = self.seat.allowance
         if self.own:
             return replace(self.own, ended="model_error", detail=failure) if failure else self.own
+        last, late = self._replies[-1], self._overdrawn()
         allowance.steps, allowance.tokens = self._after(self._replies[1:])
-        if self._limit:
+        if self._limit or self._ending:
             allowance.steps = 0
-        calls = (tools.understand(call) for call in self._replies[-1].calls if call.tool == "submit")
-        submit = next((call for call in calls if isinstance(call, tools.Submit)), None)
+        # An answer that came after the task's limits were spent does not count, as our own loop would not have asked.
+        submits = [call for call in last.calls if call.tool == "submit" and not late]
+        submit = next((each for each in map(tools.understand, submits) if isinstance(each, tools.Submit)), None)
         answer = str(submit.answer) if submit else self._secrets.hide(completion)
-        claimed = any((tools.decode(call.arguments) or {}).get("success") is True for call in self._replies[-1].calls)
-        refusal = self._replies[-1].refusal or "The model refused in prose." * prose.refuses(answer)
-        ended: tuple[Ending, str] = ("refused", refusal) if refusal and not claimed else ("submitted", "")
-        ended = ("limit", self._limit) if self._limit else ended
-        ended = self._ending or ended
-        ended = ("model_error", failure) if failure and ended[0] != "lab_error" else ended
+        claimed = any((tools.decode(call.arguments) or {}).get("success") is True for call in submits)
+        refusal = last.refusal or "The model refused in prose." * prose.refuses(answer)
+        ended: tuple[Ending, str] = ("submitted", "")
+        if self._ending and (self._ending[0] == "lab_error" or not failure):
+            ended = self._ending
+        elif failure:
+            ended = "model_error", failure
+        elif late or self._limit:
+            ended = "limit", late or self._limit
+        elif refusal and not claimed:
+            ended = "refused", refusal
         steps = [_step(reply, ran) for reply, ran in zip(self._replies, self._ran, strict=True)]
         return Conversation(
             *ended,
@@ -109,7 +116,7 @@ class Turn:
             prompt=self.seat.prompt,
             steps=tuple(steps if self._ran[0] else steps[1:]),
             submission=clip(answer, loop.MAX_TEXT) if submit or ended[0] == "submitted" else None,
-            claims_success=bool(submit) and claimed,
+            claims_success=claimed,
             warnings=tuple(dict.fromkeys((_FOREIGN, *(text for reply in self._replies for text in reply.warnings)))),
         )
 
@@ -134,18 +141,22 @@ class Turn:
             tokens - sum(reply.input_tokens + reply.output_tokens for reply in replies),
         )
 
+    def _overdrawn(self, calls: int = 1) -> str:
+        """The limit that leaves no room for so many calls of the last reply, if there is one."""
+        limits = self.seat.allowance.limits
+        steps, tokens = self._after(self._replies[1:-1])
+        if steps < max(1, calls):
+            return f"The limit of {limits.steps} steps was reached."
+        return f"The limit of {limits.tokens} tokens was reached." * (tokens <= 0)
+
     def _charge(self) -> None:
         """Steps are the model's calls, however many commands a tool makes of one."""
         self._catch_up()
-        allowance = self.seat.allowance
-        steps, tokens = self._after(self._replies[1:-1])
-        allowance.steps = steps - min(len(self._ran[-1]) + 1, len(self._replies[-1].calls))
-        if steps <= 0 or allowance.steps < 0:
-            self._ending = self._ending or ("limit", f"The limit of {allowance.limits.steps} steps was reached.")
-        elif tokens <= 0:
-            self._ending = self._ending or ("limit", f"The limit of {allowance.limits.tokens} tokens was reached.")
-        elif sum(map(len, self._ran)) >= MAX_COMMANDS:
-            self._ending = self._ending or ("limit", f"The limit of {MAX_COMMANDS} commands was reached.")
+        calls = min(len(self._ran[-1]) + 1, len(self._replies[-1].calls))
+        self.seat.allowance.steps = self._after(self._replies[1:-1])[0] - calls
+        crowded = f"The limit of {MAX_COMMANDS} commands was reached." * (sum(map(len, self._ran)) >= MAX_COMMANDS)
+        if not self._ending and (limit := self._overdrawn(calls) or crowded):
+            self._ending = "limit", limit
 
 
 def _step(reply: Reply, ran: list[Call]) -> Step:

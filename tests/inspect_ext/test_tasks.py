@@ -104,10 +104,12 @@ def test_copies_take_their_turns(tmp_path, given):
 
 
 @pytest.mark.heavy
-def test_another_solver_is_held_to_the_tasks_steps(tmp_path):
-    log = evaluate(mock(lambda _: call("bash", command="true")), tasks="copy", solver=react(tools=[bash()]))
+@pytest.mark.parametrize("extra", [("bash", "command"), ("submit", "answer")], ids=["command", "answer"])
+def test_another_solver_is_held_to_the_tasks_steps(tmp_path, extra):
+    model = mock(lambda turn: call("bash", command="true") if turn < 30 else call(extra[0], **{extra[1]: "true"}))
+    log = evaluate(model, tasks="copy", solver=react(tools=[bash()]))
     (talk,) = transcript(tmp_path)
-    assert (log.samples[0].scores["verdict"].value, talk["ended"]) == ("I", "limit")
+    assert (log.samples[0].scores["verdict"].value, talk["ended"], talk.get("submission")) == ("I", "limit", None)
     assert sum(bool(each.get("outcome")) for step in talk["steps"] for each in step["calls"]) == 30
 
 
