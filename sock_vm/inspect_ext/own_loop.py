@@ -1,7 +1,7 @@
 """sock-vm's own loop as a solver. Inspect asks the model, approves each command and logs both."""
 
-import concurrent.futures
 import dataclasses
+import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -34,6 +34,8 @@ from sock_vm.inspect_ext.turn import Turn
 from sock_vm.trial.seat import plainly
 
 T = TypeVar("T")
+
+_STOPPED = "Inspect stopped the sample, at a limit on its time or at the operator's wish."
 
 
 async def play(turn: Turn, state: TaskState, settings: ModelSettings) -> None:
@@ -124,22 +126,22 @@ class _Loop:
     def _inside(self, action: Callable[[], Awaitable[T]]) -> T:
         """Whatever ends the sample first ends the conversation, so that its steps are kept."""
 
-        if self.stopped:
+        async def act() -> T:
+            # A cancellation that came between two actions is not delivered to the next.
+            if anyio.current_effective_deadline() == -math.inf:
+                self.stopped = self.stopped or _STOPPED
+            try:
+                if not self.stopped:
+                    return await action()
+            except anyio.get_cancelled_exc_class():
+                self.stopped = _STOPPED
+            except Exception as error:
+                if not _ends_the_sample(error):
+                    raise
+                self.interruption, self.stopped = error, str(error)
             raise NoReply("limit", self.stopped)
 
-        async def act() -> T:
-            return await action()
-
-        try:
-            return anyio.from_thread.run(act)
-        except concurrent.futures.CancelledError:
-            detail = "Inspect stopped the sample, at a limit on its time or at the operator's wish."
-        except Exception as error:
-            if not _ends_the_sample(error):
-                raise
-            self.interruption, detail = error, str(error)
-        self.stopped = detail
-        raise NoReply("limit", detail)
+        return anyio.from_thread.run(act)
 
 
 def _ends_the_sample(error: Exception) -> bool:
