@@ -157,6 +157,8 @@ def configure_dask() -> None:
             "distributed.scheduler.active-memory-manager.start": False,
             "distributed.worker.profile.enabled": False,
             "distributed.admin.tick.interval": "500ms",
+            # Its logs hold whole messages, by default a thousand batches of them.
+            "distributed.admin.low-level-log-length": 16,
         }
     )
 
