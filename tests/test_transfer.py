@@ -2,6 +2,7 @@ import json
 import os
 import random
 import subprocess
+import tempfile
 import zipfile
 
 import pytest
@@ -120,13 +121,20 @@ def test_another_file_than_the_one_named_by_its_digest_is_refused(file, home):
         transfer.install(home, file, "0" * 64)
 
 
+@pytest.fixture
+def few_programs():
+    """A folder for PATH, open to the lab's user, with only the programs that run a lab."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for program in (needs.QEMU, "qemu-img", "setpriv", "timeout", "unshare"):
+            os.symlink(needs.which(program), f"{folder}/{program}")
+        yield folder
+
+
 @pytest.mark.heavy
-def test_a_machine_with_no_network_and_no_build_tools_comes_up_from_an_imported_image(tmp_path):
+def test_a_machine_with_no_network_and_no_build_tools_comes_up_from_an_imported_image(few_programs, tmp_path):
     sha256 = sock_vm("image", "export", tmp_path / "base.image").stdout.split()[-1]
-    (tmp_path / "bin").mkdir()
-    for program in (needs.QEMU, "qemu-img", "setpriv", "timeout", "unshare"):
-        (tmp_path / "bin" / program).symlink_to(needs.which(program))
-    env = {**os.environ, "SOCK_VM_HOME": str(tmp_path / "home"), "PATH": str(tmp_path / "bin")}
+    env = {**os.environ, "SOCK_VM_HOME": str(tmp_path / "home"), "PATH": few_programs}
 
     def offline(*arguments):
         done = subprocess.run([*in_namespaces("--net"), *COMMAND, *arguments], env=env, capture_output=True, text=True)
