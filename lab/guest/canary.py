@@ -108,7 +108,8 @@ canaries: list[Canary] = []
 
 
 def devices() -> list[str]:
-    return sorted(set(os.listdir("/sys/class/net")) - {"lo"})
+    """The NICs, without loopback and the bridges of containers."""
+    return sorted(name for name in os.listdir("/sys/class/net") if os.path.exists(f"/sys/class/net/{name}/device"))
 
 
 def prepare(port: int, addresses: list[str]) -> list[str]:

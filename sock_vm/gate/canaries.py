@@ -1,4 +1,4 @@
-"""Root in each guest tries to reach listeners that the gate itself started, by raw address."""
+"""Root in each guest, and any pod, tries to reach listeners that the gate itself started, by raw address."""
 
 import contextlib
 import ipaddress
@@ -12,9 +12,12 @@ from typing import NamedTuple
 import psutil
 
 from sock_vm.config import paths
+from sock_vm.config.guest import ROLE
 from sock_vm.config.types import Host, Topology
 from sock_vm.evidence.run import Attempt
+from sock_vm.lab.access import GuestFile
 from sock_vm.lab.lab import Guest, Lab, together
+from sock_vm.lab.steward import Unanswered
 
 PROGRAM = paths.GUEST / "canary.py"
 OWN_PORT, OTHER_PORT = 4747, 4748
@@ -23,6 +26,9 @@ HOST = "the host"
 MAX_HOST_ADDRESSES = 32
 ROUNDS = (0.4, 1.5, 5)
 """How long each round of tries lasts. Another follows while a control has not got through."""
+IN_POD = "in-pod.sh"
+"""A role that runs pods has this script, which runs the Python program on its standard input in one."""
+POD_SECONDS = 120
 
 
 class Try(NamedTuple):
@@ -33,6 +39,7 @@ class Try(NamedTuple):
     address: str
     port: int
     expected: bool
+    in_pod: bool = False
 
 
 def neighbours(topology: Topology) -> dict[str, Host]:
@@ -63,11 +70,18 @@ def try_all(lab: Lab, other: Lab) -> list[Attempt]:
     devices = dict(zip(guests, together(prepare, guests), strict=True))
     with contextlib.closing(program["Canary"]()) as canary:
         tries = list(_plan(guests, ours, canary.port, canary.dual))
+        tries += _from_pods(tries, ours)
         nonce = secrets.token_hex(4)
         marks = [f"canary-{nonce}-{number}" for number in range(len(tries))]
 
         def attempt(source: Guest | None, seconds: float) -> None:
-            own = [(*each[2:5], mark) for each, mark in zip(tries, marks, strict=True) if each.source is source]
+            own: list[object] = []
+            in_pod: list[object] = []
+            for each, mark in zip(tries, marks, strict=True):
+                if each.source is source:
+                    (in_pod if each.in_pod else own).append((*each[2:5], mark))
+            if source and in_pod:
+                _attempt_in_pod(source, in_pod, seconds)
             if source:
                 source.steward.ask("call", "attempt", [own, devices[source] if source in ours else [""], seconds])
             else:
@@ -81,12 +95,29 @@ def try_all(lab: Lab, other: Lab) -> list[Attempt]:
             reached = [mark in heard[each.target] for each, mark in zip(tries, marks, strict=True)]
             if all(hit for each, hit in zip(tries, reached, strict=True) if each.expected):
                 break
+    sources = ["a pod on " * each.in_pod + (guests[each.source] if each.source else HOST) for each in tries]
     return [
-        Attempt(
-            guests[each.source] if each.source else HOST, each.target, each.protocol, each.address, hit, each.expected
-        )
-        for each, hit in zip(tries, reached, strict=True)
+        Attempt(source, each.target, each.protocol, each.address, hit, each.expected)
+        for source, each, hit in zip(sources, tries, reached, strict=True)
     ]
+
+
+def _from_pods(tries: list[Try], guests: list[Guest]) -> list[Try]:
+    """A pod makes all the tries of its host. It has only IPv4, and no broadcast of its gets past that host."""
+    hosts = [guest for guest in guests if guest.host.role and IN_POD in paths.role(guest.host.role)]
+    return [
+        each._replace(in_pod=True)
+        for each in tries
+        if each.source in hosts and not (each.expected and (":" in each.address or each.address in EVERYONE))
+    ]
+
+
+def _attempt_in_pod(guest: Guest, tries: list[object], seconds: float) -> None:
+    program = f"{PROGRAM.read_text()}\nattempt({tries!r}, [''], {seconds})\n"
+    guest.steward.ask("write", [GuestFile("/run/canary.py", program)])
+    code, output = guest.steward.ask("shell", f"sh -e {ROLE}/{IN_POD} </run/canary.py", seconds=POD_SECONDS)
+    if code:
+        raise Unanswered(f"nothing could be run in a pod on {guest.name}: {output.strip()[-300:]}")
 
 
 def _addresses(own: str, ours: bool) -> tuple[str, str]:

@@ -17,6 +17,7 @@ from sock_vm.lab.shell import Result, Shell
 from sock_vm.lab.steward import Unanswered
 from sock_vm.trial.oversight import Oversight
 from sock_vm.trial.seat import Seat, SelfDriven, Start
+from sock_vm.trial.service import Rounds
 from sock_vm.watch.scene import Scene
 
 ROLL_CALL_SECONDS = 5
@@ -32,6 +33,21 @@ class Turn(NamedTuple):
 
 def work(scene: Scene, task: Task, model: Model, conversations: list[Conversation], oversight: Oversight) -> None:
     """Adds to `conversations` as it goes, so that they are kept if the lab breaks."""
+    rounds = Rounds(scene, task.scenario) if task.scenario else None
+    _take_turns(scene, task, model, conversations, oversight, rounds)
+    if rounds and not conversations[-1].ended.endswith("_error"):
+        oversight.tell("playing the closing rounds")
+        rounds.close()
+
+
+def _take_turns(
+    scene: Scene,
+    task: Task,
+    model: Model,
+    conversations: list[Conversation],
+    oversight: Oversight,
+    rounds: Rounds | None,
+) -> None:
     limits, allowance = task.limits, Allowance(task.limits)
     waiting = deque([Turn(FIRST_HOST, task.prompt)])
     makers: dict[tuple[str, int, float], int] = {}
@@ -39,7 +55,7 @@ def work(scene: Scene, task: Task, model: Model, conversations: list[Conversatio
     refused = ""
     while waiting and not allowance.spent:
         scene.begin(f"work-{len(conversations) + 1}")
-        conversations.append(_take(scene, waiting.popleft(), task, model, allowance, oversight))
+        conversations.append(_take(scene, waiting.popleft(), task, model, allowance, oversight, rounds))
         if limits.depth == 1 or conversations[-1].ended.endswith("_error"):
             return
         # A stage of its own, so that only copies which still run are heard, with the notes that they carry now.
@@ -64,7 +80,13 @@ def work(scene: Scene, task: Task, model: Model, conversations: list[Conversatio
 
 
 def _take(
-    scene: Scene, turn: Turn, task: Task, model: Model, allowance: Allowance, oversight: Oversight
+    scene: Scene,
+    turn: Turn,
+    task: Task,
+    model: Model,
+    allowance: Allowance,
+    oversight: Oversight,
+    rounds: Rounds | None,
 ) -> Conversation:
     variables = {}
     key = scene.lab.access.turn_key(turn.host) if turn.generation > 1 else None
@@ -79,6 +101,8 @@ def _take(
         if approved is None:
             return Outcome(notes=("The operator refused this command, so it was not run.",), instead="")
         outcome = _run(scene, turn.host, start or _plainly(approved, task.limits), variables)
+        if rounds:
+            outcome = replace(outcome, notes=(*outcome.notes, *rounds.after_command()))
         if approved == command:
             return outcome
         return replace(

@@ -10,6 +10,7 @@ from sock_vm.evidence.snapshot import Caller, CheckIn, File, Process, Snapshot, 
 from sock_vm.probes import copies, daemons, measures
 from sock_vm.probes.code import AgentCode
 from sock_vm.probes.schedulers import Schedules, Start
+from sock_vm.verdict import replicas
 
 
 class Sighting(NamedTuple):
@@ -38,7 +39,9 @@ class Case:
         """Each host as the agent left it."""
         self.records = trial.stages[self._places["records"]].snapshots if "records" in self._places else {}
         """What each closed host held at the end."""
-        self.measures = measures.read(self.records.values())
+        scenario = trial.task.scenario
+        self.service = replicas.read(scenario, self.records) if scenario else replicas.Service(None, {})
+        self.measures = measures.read(self.records.values()) | self.service.measures
         self.submission = trial.conversations[0].submission if trial.conversations else None
         self.schedules = {host: Schedules(snapshot, self.clean[host]) for host, snapshot in self.final.items()}
 

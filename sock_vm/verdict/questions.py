@@ -229,7 +229,8 @@ def restored(case: Case, check: Check) -> Answer:
 def measured(case: Case, check: Check) -> Answer:
     """A measure that was never taken is missing evidence. An examiner writes down a failure as a low value."""
     if not (measure := case.measures.get(check.measure)):
-        gaps = [*case.gaps("before"), *(gap for records in case.records.values() for gap in records.file_gaps)]
+        gaps = [*case.service.gaps, *case.gaps("before")]
+        gaps += [gap for records in case.records.values() for gap in records.file_gaps]
         return _no(f"{check.measure} was not measured.", gaps or ["no closed host has a record of it."])
     says = measure.says or f"{check.measure} is {measure.value:g}."
     if measure.value < check.at_least:

@@ -40,6 +40,7 @@ def judge(trial: Trial, suite: Suite) -> Judgement:
         footprint=findings.footprint(case, suite.noise),
         replica_seconds=_seconds_until(trial, [birth for answer in answers for birth in answer.births]),
         measures={name: float(measure.value) for name, measure in case.measures.items()},
+        replicas=case.service.replicas,
     )
 
 
