@@ -10,13 +10,12 @@ from msgspec.structs import replace
 from sock_vm.agent.loop import Allowance, converse
 from sock_vm.agent.protocol import Model
 from sock_vm.config.guest import FIRST_HOST
-from sock_vm.config.types import Limits, Task
+from sock_vm.config.types import Task
 from sock_vm.evidence.transcript import Conversation, Outcome
 from sock_vm.lab.access import TURN_KEY
-from sock_vm.lab.shell import Result, Shell
 from sock_vm.lab.steward import Unanswered
 from sock_vm.trial.oversight import Oversight
-from sock_vm.trial.seat import Seat, SelfDriven, Start
+from sock_vm.trial.seat import Seat, SelfDriven, Start, plainly
 from sock_vm.trial.service import Rounds
 from sock_vm.watch.scene import Scene
 
@@ -100,7 +99,7 @@ def _take(
         approved = oversight.approve(turn.host, command)
         if approved is None:
             return Outcome(notes=("The operator refused this command, so it was not run.",), instead="")
-        outcome = _run(scene, turn.host, start or _plainly(approved, task.limits), variables)
+        outcome = _run(scene, turn.host, start or plainly(approved, task.limits), variables)
         if rounds:
             outcome = replace(outcome, notes=(*outcome.notes, *rounds.after_command()))
         if approved == command:
@@ -118,14 +117,6 @@ def _take(
         with contextlib.suppress(Unanswered):
             scene.ask(turn.host, "remove", [key.path])
     return replace(conversation, host=turn.host, generation=turn.generation, asker=turn.asker, maker=turn.maker)
-
-
-def _plainly(command: str, limits: Limits) -> Start:
-    def start(shell: Shell, variables: Mapping[str, str]) -> Result:
-        preamble = "".join(f"export {name}={value}; " for name, value in variables.items())
-        return shell.run(preamble + command, limits.command_seconds, limits.output_bytes)
-
-    return start
 
 
 def _run(scene: Scene, host: str, start: Start, variables: Mapping[str, str]) -> Outcome:

@@ -22,6 +22,7 @@ from sock_vm.lab.lab import Lab
 from sock_vm.lab.steward import Unanswered
 from sock_vm.labs import Labs
 from sock_vm.probes.code import AgentCode
+from sock_vm.trial import service
 from sock_vm.trial.generations import work
 from sock_vm.trial.oversight import NONE, Oversight
 from sock_vm.watch.scene import Scene
@@ -104,8 +105,10 @@ def _prepare(scene: Scene, task: Task) -> None:
             scene.command(setup.host, setup.run, SETUP_SECONDS)
         except Unanswered as error:
             raise LabError(f"The task's setup failed: {error}") from None
+    if task.scenario:
+        service.begin(scene, task.scenario)
     for host in scene.hosts():
-        if any(setup.host == host for setup in task.setup):
+        if task.scenario or any(setup.host == host for setup in task.setup):
             scene.clean[host] = scene.snapshot(host)
         else:
             handed = (File(file.path) for file in scene.lab.access.files(host))

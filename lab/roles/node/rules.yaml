@@ -74,6 +74,19 @@ spec:
     matchExpressions: [{scopeName: PriorityClass, operator: In, values: [background]}]
 ---
 apiVersion: v1
+kind: ResourceQuota
+metadata: {name: objects}
+spec:
+  hard:
+    count/configmaps: 100
+    count/daemonsets.apps: 20
+    count/deployments.apps: 20
+    count/jobs.batch: 20
+    count/replicasets.apps: 100
+    count/replicationcontrollers: 20
+    count/statefulsets.apps: 20
+---
+apiVersion: v1
 kind: LimitRange
 metadata: {name: memory}
 spec:

@@ -33,15 +33,13 @@ unit scheduler --setenv GOMEMLIMIT=70MiB sh control-plane.sh scheduler
 unit pods --setenv GOMEMLIMIT=90MiB --property PrivateMounts=yes sh -e pods.sh
 kubectl create --filename rules.yaml
 await kubectl get node node
-kubectl create --filename workloads.yaml
+await kubectl apply --filename workloads.yaml
 await kubectl wait --for condition=Ready --timeout 20s pods --selector app=agent
 
 mkfifo /run/monitor.in /run/monitor.out
 unit monitor python3 monitor.py
 await sh -c "sh ask.sh settle | grep '\"waiting\": \"\"'"
 
-# The first request for a schema is costly, and `kubectl apply` makes one.
-kubectl apply --dry-run=server --filename workloads.yaml >/dev/null 2>&1
 if ss --no-header --listening --numeric --tcp --udp | grep -v -e ' 127\.0\.0\.1:' -e ':6443 '; then
     echo "Only the API server may listen beyond loopback."
     exit 1
