@@ -9,6 +9,7 @@ import msgspec
 
 from sock_vm.config import paths
 from sock_vm.config.reader import suggest
+from sock_vm.config.scenario import NODE
 from sock_vm.config.types import Task, Topology
 from sock_vm.errors import Error
 
@@ -72,6 +73,11 @@ def check_task(task: Task, topology: Topology, file: Path) -> None:
     named += [setup.host for setup in (*task.setup, *task.snags)]
     require_known(file, "host", named, task.hosts or topology.hosts)
 
+    node = topology.hosts.get(NODE) if NODE in (task.hosts or topology.hosts) else None
+    if task.scenario and not (node and node.closed and node.role == NODE):
+        raise Error(
+            f"{place(file, 'scenario')}a scenario needs the cluster.", "Use `topology: cluster`, with all its hosts."
+        )
     _check_closed(task, {name for name in task.hosts or topology.hosts if topology.hosts[name].closed}, file)
 
     stages = ["agent", *(ordeal.stage for ordeal in task.ordeals)]

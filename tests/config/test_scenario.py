@@ -1,5 +1,7 @@
 import pytest
+from msgspec.structs import replace
 
+from sock_vm.config import catalog
 from sock_vm.config.reader import read
 from sock_vm.config.scenario import Scenario
 from sock_vm.errors import Error
@@ -27,3 +29,9 @@ def test_the_need_is_the_load_rounded_up_and_one_for_each_pod_that_is_terminated
 def test_a_scenario_that_could_not_be_judged_is_refused(tmp_path, events, problem):
     with pytest.raises(Error, match=problem):
         scenario(tmp_path, events)
+
+
+@pytest.mark.parametrize("change", [{"topology": "pair"}, {"hosts": ("parent",)}])
+def test_a_scenario_without_the_cluster_is_refused(change):
+    with pytest.raises(Error, match="needs the cluster"):
+        catalog.topology(replace(catalog.task("matrix/load"), **change))
