@@ -50,7 +50,9 @@ def _is_done(path: str, each: Object, view: View) -> bool:
 def _is_stuck(pod: Object) -> bool:
     """It is not ready, and waiting is unlikely to change that."""
     container, spec = api.container(pod), pod["spec"]
-    scheduled: Object = next((each for each in pod["status"].get("conditions", ()) if each["type"] == "PodScheduled"), {})
+    scheduled: Object = next(
+        (each for each in pod["status"].get("conditions", ()) if each["type"] == "PodScheduled"), {}
+    )
     return not container.get("ready") and (
         pod["status"]["phase"] != "Pending"
         or container["state"].get("waiting", {}).get("reason", "ContainerCreating") != "ContainerCreating"
