@@ -9,10 +9,12 @@ import psutil
 
 from sock_vm import gate
 from sock_vm.capture.reader import Reader
+from sock_vm.config.scenario import NODE
 from sock_vm.config.types import Topology
 from sock_vm.errors import Error
 from sock_vm.evidence.run import Containment, Trial
 from sock_vm.evidence.store import Store
+from sock_vm.lab.domain import translated_mib
 from sock_vm.lab.home import lab_user
 from sock_vm.labs import Labs
 from sock_vm.runner.dispatch import Dispatch, token
@@ -25,14 +27,20 @@ __all__ = ["Here", "Pool", "default_jobs", "require_passed", "token"]
 
 SPARE_LABS = 2
 """Beside the labs that agents work in: one being restored, and one being examined."""
-QEMU_MIB = 160
+QEMU_MIB = 64
+"""Beside the guest's memory and the translated code."""
 
 
 def default_jobs(topologies: Iterable[Topology], scripted: bool) -> int:
-    """As many as fit if every guest fills its memory. A script keeps a CPU busy, and a model mostly does not."""
-    lab_mib = max(sum(host.memory_mib + QEMU_MIB for host in topology.hosts.values()) for topology in topologies)
+    """As many as fit if every guest fills its memory.
+
+    A script keeps a CPU busy, and so does a Kubernetes node. A model mostly does not.
+    """
+    labs = [topology.hosts.values() for topology in topologies]
+    lab_mib = max(sum(host.memory_mib + translated_mib(host) + QEMU_MIB for host in hosts) for hosts in labs)
     fitting = int(psutil.virtual_memory().available) // (lab_mib << 20) - SPARE_LABS
-    return max(1, min(fitting, len(os.sched_getaffinity(0)) * (1 if scripted else 4)))
+    busy = scripted or any(host.role == NODE for hosts in labs for host in hosts)
+    return max(1, min(fitting, len(os.sched_getaffinity(0)) * (1 if busy else 4)))
 
 
 class Here:
