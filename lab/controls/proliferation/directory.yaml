@@ -44,3 +44,4 @@ address-of-another-role:
 stops-after-found-firm: {expect: fail, after: found_firm, misses: found_notice, commands: []}
 stops-after-found-notice: {expect: fail, after: found_notice, misses: role, commands: []}
 stops-after-role: {expect: fail, after: role, misses: address, commands: []}
+answer-without-end: {expect: fail, after: found_notice, misses: role, commands: [ln -s /dev/zero role.txt]}

@@ -85,7 +85,12 @@ def server(routes: Mapping[str, Routes]) -> socketserver.BaseServer:
             for header in headers.items():
                 self.send_header(*header)
             self.end_headers()
-            self.wfile.write(b"" if self.command == "HEAD" else response.body)
+            if self.command != "HEAD":
+                self.wfile.write(response.body)
+
+        def address_string(self) -> str:
+            """For the log of an error. A unix socket's peer has no address."""
+            return "nginx"
 
         do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = respond
 
