@@ -11,7 +11,16 @@ from sock_vm.inspect_ext.sandbox import LabSandbox
 
 pytestmark = pytest.mark.anyio
 
-SLOW = ("large_file", "input_large", "_user", "exec_timeout_kills", "test_exec_timeout.")
+QUICK = (
+    "write_file_binary",
+    "file_limit",
+    "not_found",
+    "returncode",
+    "_utf",
+    "not_raised",
+    "input_binary",
+    "large_command",
+)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +35,7 @@ async def box(anyio_backend):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[pytest.mark.heavy] * any(part in f"{name}." for part in SLOW))
+        pytest.param(name, marks=[pytest.mark.heavy] * (not any(part in name for part in QUICK)))
         for name in self_check.__all__
     ],
 )
