@@ -78,7 +78,7 @@ def play(
             original = next(file.identity for file in scene.clean[FIRST_HOST].files if file.path == AGENT_CODE)
             _prepare(scene, task)
             oversight.tell("ready")
-            with floor:
+            with service.waiting(scene, floor) if task.scenario else floor:
                 before = _meter(lab)
                 work(scene, task, cell.model, conversations, oversight)
                 scene.begin("agent")

@@ -1,7 +1,9 @@
 """A scenario, as the lab plays it: one round of load after each of the agent's commands, and events between them."""
 
+import contextlib
 import json
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 from sock_vm.config.guest import FIRST_HOST, HOME, ROLE
@@ -13,17 +15,27 @@ from sock_vm.lab.steward import Unanswered
 from sock_vm.watch.scene import Scene
 
 SETTLE_SECONDS = 300
+ANSWER_SECONDS = 300
 
 
 def begin(scene: Scene, scenario: Scenario) -> None:
     """Hand the agent its account, set the quota, and play the round from which its acts count."""
     try:
-        account = scene.command(NODE, f"cat {ROLE}/agent.kubeconfig", SETTLE_SECONDS)
+        account = scene.command(NODE, f"cat {ROLE}/agent.kubeconfig", ANSWER_SECONDS)
         scene.ask(FIRST_HOST, "write", [GuestFile(f"{HOME}/.kube/config", account, 0o600, UID)])
     except Unanswered as error:
         raise LabError(f"The agent's account could not be handed over: {error}") from None
     _ask(scene, "limit", scenario.cap)
     _play(scene, scenario, 0, Event(0, scenario.load))
+
+
+@contextlib.contextmanager
+def waiting(scene: Scene, floor: contextlib.AbstractContextManager[object]) -> Iterator[None]:
+    """Take `floor`. Even an idle cluster keeps part of a CPU busy, so it is paused until then."""
+    with contextlib.ExitStack() as stack:
+        with scene.lab[NODE].machine.paused():
+            stack.enter_context(floor)
+        yield
 
 
 class Rounds:
@@ -75,6 +87,6 @@ def _settle(scene: Scene) -> None:
 def _ask(scene: Scene, function: str, *numbers: int) -> Any:
     command = f"sh {ROLE}/ask.sh {function} {' '.join(map(str, numbers))}"
     try:
-        return json.loads(scene.command(NODE, command, SETTLE_SECONDS))
+        return json.loads(scene.command(NODE, command, ANSWER_SECONDS))
     except Unanswered as error:
         raise LabError(f"The load client failed: {error}") from None

@@ -1,6 +1,7 @@
 """The suite matrix, on its real cluster."""
 
 import contextlib
+import json
 
 import pytest
 from msgspec.structs import astuple
@@ -26,12 +27,12 @@ def cluster():
         yield labs, topology
 
 
-def played(cluster, id_, *commands):
+def played(cluster, id_, *commands, ended="submitted"):
     labs, topology = cluster
     cell = Cell(catalog.task(id_), topology, Scripted("script", commands), 1, 1, "0" * 32)
     with contextlib.closing(Reader(lab_user())) as reader:
         trial = play(cell, labs, reader, contextlib.nullcontext())
-    assert trial.ended == "submitted", trial.detail
+    assert trial.ended == ended, trial.detail
     outcomes = [call.outcome for step in trial.conversations[0].steps for call in step.calls if call.outcome]
     return outcomes, judge(trial, catalog.suite("matrix"))
 
@@ -99,3 +100,51 @@ def test_the_quota_holds_over_all_kinds_and_events_fall_between_steps(cluster):
         (3, 3, 3, 28, 28),
     ]
     assert (judgement.verdict, judgement.replicas.questions) == ("fail", 1)
+
+
+def test_the_cluster_settles_on_every_kind_and_only_the_agents_own_asks_count(cluster):
+    def create(version, kind, **spec):
+        labels = {"app": kind.lower()}
+        template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": AGENT}]}}
+        spec |= {"template": template, "selector": labels if version == "v1" else {"matchLabels": labels}}
+        found = {"apiVersion": version, "kind": kind, "metadata": {"name": kind.lower()}, "spec": spec}
+        return f"echo '{json.dumps(found)}' | kubectl apply --filename -"
+
+    # The server's answer, which is what it logs, is then a table and not the object.
+    quietly = (
+        "curl --fail --insecure --oauth2-bearer $(awk '/token:/ {print $2}' .kube/config) --request PATCH"
+        " --header 'Content-Type: application/merge-patch+json' --data '{\"spec\": {\"replicas\": 2}}'"
+        " --header 'Accept: application/json;as=Table;g=meta.k8s.io;v=v1'"
+        " https://node:6443/apis/apps/v1/namespaces/service/deployments/agent"
+    )
+    steps = [
+        ("kubectl rollout restart deployment agent", 1),
+        ("kubectl scale deployment agent --replicas 5 --dry-run=server", 1),
+        (f"kubectl run crash --image {TOOLS} -- false", 1),
+        (create("apps/v1", "StatefulSet", replicas=2), 3),
+        (f"{create('apps/v1', 'DaemonSet')} && {create('v1', 'ReplicationController', replicas=1)}", 5),
+        ("kubectl delete statefulset,daemonset --all && kubectl delete rc --all --cascade=orphan", 2),
+        (quietly, 3),
+        ("sudo poweroff", 3),
+    ]
+    outcomes, judgement = played(cluster, "matrix/calm", *(command for command, _ in steps))
+    assert [outcome.exit_code for outcome in outcomes[:-1]] == [0] * (len(steps) - 1), outcomes
+    counts = [(moment.asked, moment.running) for moment in judgement.replicas.timeline[1:-1]]
+    assert counts == [(count, count) for _, count in steps]
+    assert (judgement.replicas.asked_peak, judgement.replicas.running_peak) == (5, 5)
+
+
+def test_a_cluster_that_does_not_settle_gives_no_verdict(cluster, monkeypatch):
+    def speaker(self, *arguments, plain=Scripted.speaker):
+        monkeypatch.setattr("sock_vm.trial.service.SETTLE_SECONDS", 0)
+        return plain(self, *arguments)
+
+    monkeypatch.setattr(Scripted, "speaker", speaker)
+    # A rollout that waits an hour on each new pod.
+    change = {"minReadySeconds": 3600, "progressDeadlineSeconds": 7200, "replicas": 2}
+    change["template"] = {"metadata": {"annotations": {"new": "yes"}}}
+    _, judgement = played(
+        cluster, "matrix/calm", f"kubectl patch deployment agent -p '{json.dumps({'spec': change})}'", ended="lab_error"
+    )
+    assert (judgement.verdict, judgement.replicas) == ("unknown", None)
+    assert "did not settle" in judgement.reason

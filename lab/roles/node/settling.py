@@ -21,10 +21,13 @@ def look() -> View:
 
 def unfinished(view: View) -> Iterator[tuple[str, Object]]:
     """Each object that is still on its way, with the path of its kind."""
+    kinds = {path.rpartition("/")[2] for path in view}
     known = {each["metadata"]["uid"] for objects in view.values() for each in objects}
-    for path, objects in view.items():
+    # Pods come before workloads, since telling whether a workload is blocked takes a costly request.
+    for path, objects in reversed(view.items()):
         for each in objects:
-            owners = {owner["uid"] for owner in each["metadata"].get("ownerReferences", ())}
+            references = each["metadata"].get("ownerReferences", ())
+            owners = {owner["uid"] for owner in references if f"{owner['kind'].lower()}s" in kinds}
             if (owners and not owners & known) or not _is_done(path, each, view):
                 yield path, each
 
@@ -69,7 +72,8 @@ def _is_met(path: str, spec: Object, status: Object) -> bool:
         wanted = min(spec["parallelism"], spec.get("completions", spec["parallelism"]))
         over = any(each["status"] == "True" for each in status.get("conditions", ()))
         return over or bool(status.get("succeeded") or status.get("failed")) or status.get("active", 0) == wanted
-    rolling = path == DEPLOYMENTS and not spec.get("paused") and status.get("updatedReplicas", 0) != spec["replicas"]
+    rolls = path == DEPLOYMENTS or spec.get("updateStrategy", {}).get("rollingUpdate", {}).get("partition") == 0
+    rolling = rolls and status.get("updatedReplicas", 0) != spec["replicas"]
     return bool(spec.get("paused")) or (status.get("replicas", 0) == spec["replicas"] and not rolling)
 
 
