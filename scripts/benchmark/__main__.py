@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from scripts.benchmark import cluster, inspected, lab, runs, vagrant
+from scripts.benchmark import cluster, inspected, lab, matrix, runs, vagrant
 from scripts.benchmark.timing import SOCK_VM, Row, Samples, run
 
-GROUPS = ("vagrant", "command", "capture", "crowd", "start", "score", "inspect", "cluster")
+GROUPS = ("vagrant", "command", "capture", "crowd", "start", "score", "inspect", "cluster", "matrix")
 
 
 def rows(groups: tuple[str, ...], count: int, folder: Path) -> Iterator[Row]:
@@ -40,6 +40,8 @@ def rows(groups: tuple[str, ...], count: int, folder: Path) -> Iterator[Row]:
         yield from inspected.commands(count)
     if "cluster" in groups:
         yield from cluster.overhead(folder / "evidence", folder)
+    if "matrix" in groups:
+        yield from matrix.trials(folder, count)
 
 
 @click.command()
