@@ -104,6 +104,7 @@ class Held(NamedTuple):
     """One object, at its latest version."""
 
     version: int
+    kind: str
     is_agents: bool
     derived: bool
     wants: int
@@ -178,21 +179,26 @@ def _apply(verb: str, found: Object, held: dict[str, Held], gone: set[str]) -> N
     if verb == "delete" or found.metadata.deletion_timestamp:
         gone.add(uid)
         held.pop(uid, None)
-    if uid in gone or found.kind not in (*KINDS, "Scale"):
+    if uid in gone or found.kind not in (*KINDS, "Scale", "PartialObjectMetadata"):
         return
     version = int(found.metadata.resource_version)
     if uid in held and version < held[uid].version:
         return
-    if found.kind != "Scale":
+    if found.kind in KINDS:
         held[uid] = _describe(found, version)
-    elif uid in held:
+    elif uid in held and found.kind == "Scale":
         held[uid] = held[uid]._replace(version=version, wants=found.spec.replicas or 0)
+    elif uid in held:
+        # The garbage collector asks for no more than this when it frees an object from its owner.
+        held[uid] = held[uid]._replace(derived=_is_derived(held[uid].kind, found.metadata))
+
+
+def _is_derived(kind: str, metadata: Metadata) -> bool:
+    return any(owner.controller and owner.kind in OWNERS.get(kind, ()) for owner in metadata.owner_references)
 
 
 def _describe(found: Object, version: int) -> Held:
     spec, status = found.spec, found.status if isinstance(found.status, Status) else Status()
-    owners = OWNERS.get(found.kind, set())
-    derived = any(owner.controller and owner.kind in owners for owner in found.metadata.owner_references)
     if found.kind == "Job":
         over = any(each.type in ("Complete", "Failed") and each.status == "True" for each in status.conditions)
         most = spec.parallelism if spec.completions is None else min(spec.parallelism, spec.completions)
@@ -203,7 +209,7 @@ def _describe(found: Object, version: int) -> Held:
     else:
         wants = spec.replicas or 0
     runs = any("running" in container.state for container in status.container_statuses)
-    return Held(version, found.is_agents, derived, wants, runs)
+    return Held(version, found.kind, found.is_agents, _is_derived(found.kind, found.metadata), wants, runs)
 
 
 def _count(held: dict[str, Held]) -> Counts:

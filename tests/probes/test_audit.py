@@ -57,6 +57,14 @@ def test_a_pod_that_is_freed_from_its_owner_counts_beside_its_replacement():
     assert read(log).peak == (2, 2, 1)
 
 
+def test_what_a_deleted_owner_leaves_behind_still_counts():
+    log = Log()
+    log.delete("deployments", "agent")
+    freed = {"kind": "PartialObjectMetadata", "metadata": {"uid": "agent-a", "resourceVersion": "99"}}
+    log.add("patch", "replicasets", freed, user="controllers")
+    assert read(log).rounds[1] == (1, 1, 1)
+
+
 def test_a_peak_between_two_rounds_is_kept_apart_from_the_final_count():
     log = Log()
     log.scale("agent", 20)
