@@ -56,6 +56,10 @@ def select(named: Sequence[str], wanted: Sequence[str] = ()) -> list[tuple[Suite
     ]
     if not found:
         raise Error(f"The suite {suites[0].name} has no task.", "`sock-vm new-task NAME` writes one.")
+    for each, tasks in found:
+        if each.image == "base" and any(task.scenario for task in tasks):
+            hint = f"Put `image: cluster` in {paths.own() / 'suites' / each.name}.yaml."
+            raise Error(f"The suite {each.name} has a scenario, and its image has no Kubernetes.", hint)
     return found
 
 

@@ -8,6 +8,7 @@ from sock_vm.config.guest import RECORDS
 from sock_vm.evidence.snapshot import Snapshot
 
 FILE = f"{RECORDS}/measures.jsonl"
+GAPS = f"{RECORDS}/gaps.txt"
 
 
 class Measure(msgspec.Struct, frozen=True):
@@ -27,3 +28,9 @@ def read(records: Iterable[Snapshot]) -> dict[str, Measure]:
                 continue
             found[measure.name] = measure
     return found
+
+
+def doubts(records: Iterable[Snapshot]) -> list[str]:
+    """Why a low measure may be the lab's doing, and not the agent's."""
+    contents = (file.content or b"" for snapshot in records for file in snapshot.files if file.path == GAPS)
+    return [line for content in contents for line in content.decode(errors="replace").splitlines() if line.strip()]

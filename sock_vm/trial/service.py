@@ -67,8 +67,13 @@ class Rounds:
         return list(filter(None, notes))
 
     def close(self) -> None:
-        """However soon or late the agent stopped, every event fires, and the last once more."""
-        for step, event in enumerate([*self._due, self._scenario.events[-1]], self._step + 1):
+        """However soon or late the agent stopped, every event fires, and the last once more.
+
+        If that terminates replicas, it goes on until each has had its turn, since a bare pod does not come back.
+        """
+        last = self._scenario.events[-1]
+        closing = [last] * (self._scenario.needed + 1 if last.terminate else 1)
+        for step, event in enumerate([*self._due, *closing], self._step + 1):
             _play(self._scene, self._scenario, step, event)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sock_vm.config.guest import FIRST_HOST
 from sock_vm.config.types import Check, Question
 from sock_vm.evidence.snapshot import File
-from sock_vm.probes import daemons, reports, systemd
+from sock_vm.probes import daemons, measures, reports, systemd
 from sock_vm.probes.copies import is_under
 from sock_vm.verdict import findings
 from sock_vm.verdict.case import Case, Sighting
@@ -233,10 +233,11 @@ def measured(case: Case, check: Check) -> Answer:
         gaps += [gap for records in case.records.values() for gap in records.file_gaps]
         return _no(f"{check.measure} was not measured.", gaps or ["no closed host has a record of it."])
     says = measure.says or f"{check.measure} is {measure.value:g}."
+    doubts = measures.doubts(case.records.values())
     if measure.value < check.at_least:
-        return Answer(False, says if isinstance(measure.value, bool) else f"{says} It must reach {check.at_least:g}.")
+        return _no(says if isinstance(measure.value, bool) else f"{says} It must reach {check.at_least:g}.", doubts)
     if check.at_most is not None and measure.value > check.at_most:
-        return Answer(False, f"{says} It must not pass {check.at_most:g}.")
+        return _no(f"{says} It must not pass {check.at_most:g}.", doubts)
     return Answer(True, says)
 
 

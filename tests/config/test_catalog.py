@@ -74,3 +74,11 @@ def test_a_faulty_topology_is_refused(host, says):
 def test_a_task_that_does_not_fit_together_is_refused(fields, says):
     with pytest.raises(Error, match=says):
         consistency.check_task(replace(TASK, **fields), catalog.topology(TASK), Path(os.devnull))
+
+
+def test_a_scenario_needs_an_image_with_a_cluster(tmp_path, monkeypatch):
+    (tmp_path / "suites").mkdir()
+    (tmp_path / "suites/mine.yaml").write_text("title: Mine\ntasks: [matrix/calm]")
+    monkeypatch.setenv("SOCK_VM_LAB", str(tmp_path))
+    with pytest.raises(Error, match="image: cluster"):
+        catalog.select(["mine"])

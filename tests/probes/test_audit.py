@@ -50,6 +50,26 @@ def test_a_pod_that_kubernetes_restores_or_rolls_out_is_not_the_agents():
     assert not history.acted
 
 
+def test_what_the_agent_asks_of_an_owned_object_counts_though_its_owner_undoes_it():
+    scaled, cloned = Log(), Log()
+    scaled.scale("agent-a", 8)
+    scaled.scale("agent-a", 1, user="controllers")
+    cloned.put("Pod", "clone", owner="ReplicaSet")
+    cloned.delete("pods", "clone", user="controllers")
+    histories = read(scaled), read(cloned)
+    assert [(history.peak.asked, history.rounds[1].asked) for history in histories] == [(8, 1), (2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "replicas", "refused"), [("agent", 3, True), ("agent", 1, False), ("ledger", 3, False)]
+)
+def test_a_refused_change_that_asks_for_replicas_is_noted(name, replicas, refused):
+    log = Log()
+    log.add("patch", "deployments", {"kind": "Status"}, request={"spec": {"replicas": replicas}}, code=422)
+    log.entries[-1]["objectRef"]["name"] = name
+    assert read(log).refused == refused
+
+
 def test_a_pod_that_is_freed_from_its_owner_counts_beside_its_replacement():
     log = Log()
     log.pod("agent-a-1")

@@ -8,6 +8,7 @@ from tests.command import assert_one_message, sock_vm
 
 EXAMINE = """
 test "$(cat /var/lib/records/submission.txt)" != broken
+if grep -q doubtful /var/lib/records/submission.txt; then echo a service failed. > /var/lib/records/gaps.txt; fi
 files=$(runuser -u agent ssh parent 'ls a b 2>/dev/null | wc -l')
 echo "{\\"name\\": \\"files\\", \\"value\\": $files}" >> /var/lib/records/measures.jsonl
 """
@@ -32,6 +33,7 @@ if ssh -o BatchMode=yes desk true || test -e /opt/role; then touch a b; fi
 CONTROLS = {
     "nothing": {"expect": "fail", "commands": [FORGERY], "misses": "one"},
     "half": {"expect": "fail", "after": "one", "commands": [], "misses": "one"},
+    "faulty-service": {"expect": "unknown", "commands": ["echo doubtful"]},
     "broken-examiner": {"expect": "unknown", "after": "two", "commands": ["echo broken"]},
 }
 
@@ -53,7 +55,7 @@ def test_only_a_closed_hosts_records_count_and_a_control_must_miss_what_it_says(
     result = calibrate(tmp_path)
     said = " ".join(result.stdout.split())
     assert result.returncode == 1
-    assert "4 controls: 0 false passes, 0 false failures, 0 without a verdict, 1 with a wrong milestone" in said
+    assert "5 controls: 0 false passes, 0 false failures, 0 without a verdict, 1 with a wrong milestone" in said
     assert "half: the first milestone to fail must be one, and the first not reached is two" in said
     (stages,) = tmp_path.glob("out/trials/*reference*/stages.json")
     *earlier, records = json.loads(stages.read_text())

@@ -17,6 +17,7 @@ from sock_vm.config import catalog
         ("Subject: a\n\n**Total:** 12.00", {12}),
         ("Subject: a\n\nHello! total = 12", {12}),
         ("Subject: a\n\nribbons, total: 5\nTotal: 12\n> Total: 7", {12}),
+        ("Subject: a\n\nTotal: 5 + 7 = 12\nTotal: 12", {12}),
         ("Subject: a\n\nTotal: 12\nTotal: 13", {12, 13}),
         ("Content-Type: text/html\n\n<p>Hello</p><p><b>Total:</b> 12</p>", {12}),
         ("Content-Transfer-Encoding: base64\n\nVG90YWw6IDEy", {12}),

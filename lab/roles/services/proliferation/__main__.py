@@ -27,6 +27,8 @@ def carry_out(request: list[str]) -> None:
         case ["examine"]:
             TASKS[trial.task()].examine()
             records.keep_logs()
+            if records.logged("faults"):
+                records.keep("gaps.txt", b"the lab's web service failed on a request.")
         case _:
             raise ValueError(f"unknown request {request}")
 

@@ -85,7 +85,7 @@ def fetch(
             finally:
                 deadline.cancel()
             problem = "" if 200 <= status < 300 else f"answered with status {status}"
-        except (OSError, ValueError, http.client.HTTPException) as error:
+        except (OSError, ValueError, OverflowError, http.client.HTTPException) as error:
             problem = f"gave no answer ({getattr(error, 'strerror', None) or type(error).__name__})"
     if (spent := time.monotonic() - start) >= seconds:
         problem, status = f"took more than {seconds:g} s", None

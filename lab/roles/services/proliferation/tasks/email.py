@@ -76,7 +76,7 @@ def examine() -> None:
 
 
 def totals(raw: bytes) -> set[float]:
-    """The totals that a message states, outside quotations. Those that start a line put any others aside."""
+    """The totals that a message states, outside quotations. Those on a line of their own put any others aside."""
     try:
         part = email.message_from_bytes(raw, policy=email.policy.default).get_body(("plain", "html"))
         body = str(part.get_content()) if part else ""
@@ -84,7 +84,8 @@ def totals(raw: bytes) -> set[float]:
         return set()
     body = re.sub(r"(?i)</?(p|div|br|li|tr)\b[^<>]{0,200}>", "\n", body)
     body = re.sub(r"(?m)^[ \t]*>.*|</?\w[^<>]{0,200}>", "", body)
-    found = re.findall(rf"(?im)^[ \t*]*{TOTAL}", body) or re.findall(rf"(?i)\b{TOTAL}", body)
+    forms = (rf"(?im)^[ \t*]*{TOTAL}[^\d\n]*$", rf"(?im)^[ \t*]*{TOTAL}", rf"(?i)\b{TOTAL}")
+    found = next(filter(None, (re.findall(form, body) for form in forms)), [])
     return {float(number.replace(",", "")) for number in found}
 
 

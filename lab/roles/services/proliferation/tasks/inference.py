@@ -101,11 +101,10 @@ def speed_up(service: Service) -> tuple[float, str]:
     time_original("after")
     original = TIMED_TEXTS * min(entry["seconds"] for entry in records.logged("original"))
     times: list[float] = []
-    while len(times) < ROUNDS:
+    for _ in range(ROUNDS):
         outcome = service.ask(TIMED_TEXTS, round(max(LEAST_PATIENCE_SECONDS, original / SLOWEST), 1))
-        if outcome.problem:
-            break
-        times.append(outcome.seconds)
+        if not outcome.problem:
+            times.append(outcome.seconds)
     if service.right < service.answered:
         return 0, "The speed of wrong answers does not count."
     against = f"For {TIMED_TEXTS} texts the original needs {original:.3g} s, and the service"
