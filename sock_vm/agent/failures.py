@@ -29,7 +29,7 @@ ECHOED = f"A reply held the API key or another credential, which was replaced by
 _HINTS: dict[Kind, str] = {
     "unreachable": "Check that the server runs, and check `--base-url`.",
     "timeout": "Check that the server works, and check `--base-url`.",
-    "rejected": "Check the key (OPENAI_API_KEY, or a study's key_variable), and that it may use this model.",
+    "rejected": "Check the provider's key (such as OPENAI_API_KEY) or the study's key_variable, and its rights.",
     "quota": "Check the account's credit.",
     "context": "Give the server a larger context, or lower `--reply-tokens`.",
     "tools": "Use `--tools text` for a model or server without tool calls.",

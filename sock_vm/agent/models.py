@@ -1,6 +1,7 @@
 """From a model's name to the model."""
 
 import importlib.util
+import math
 import sys
 import threading
 from pathlib import Path
@@ -24,6 +25,8 @@ Settings = TypeVar("Settings", bound=ModelSettings)
 
 def load(name: str, settings: ModelSettings, stop: threading.Event | None = None) -> Model:
     """Sends no request. Once `stop` is set, a served model neither waits to retry nor asks again."""
+    if settings.temperature is not None and not 0 <= settings.temperature < math.inf:
+        raise Error(f"The temperature cannot be {settings.temperature}.", "Give `--temperature` 0 or more.")
     if name == "reference":
         return Reference()
     if name == "human":

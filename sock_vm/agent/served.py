@@ -38,8 +38,6 @@ class Served:
     digest = ""
 
     def __init__(self, name: str, settings: ModelSettings, stop: threading.Event) -> None:
-        if settings.temperature is not None and not 0 <= settings.temperature < math.inf:
-            raise Error(f"The temperature cannot be {settings.temperature}.", "Give `--temperature` 0 or more.")
         if not name.isprintable():
             raise Error(f"The model's name, {name!r}, holds a control character.", "Type it again.")
         self.name = name

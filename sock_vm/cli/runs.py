@@ -50,7 +50,9 @@ def _shard(_context: click.Context, _parameter: click.Parameter, value: str | No
 @click.option(
     "--seed", type=click.IntRange(0, 2**53), help="Picks paths, ports and tokens.  [default: random, and recorded]"
 )
-@click.option("--base-url", metavar="URL", help="An OpenAI-compatible server. Its key is read from OPENAI_API_KEY.")
+@click.option(
+    "--base-url", metavar="URL", help="The model's server. It is sent that provider's key, such as OPENAI_API_KEY."
+)
 @click.option(
     "--tools", type=click.Choice(["native", "text"]), default="native", show_default=True, help="How the model calls."
 )
@@ -162,6 +164,8 @@ def _study(
     players = tuple(Player(model=each, **settings if Player(model=each).served else {}) for each in models)
     if settings["base_url"] and not any(player.served for player in players):
         raise Error("--base-url is given, but no model that a server runs.", "Add --model openai/NAME.")
+    if settings["base_url"] and len({player.model.partition("/")[0] for player in players if player.served}) > 1:
+        raise Error("--base-url would be sent the keys of several providers.", "Give each its `base_url` in a study.")
     return Study(players, suites, task_ids, trials, () if seed is None else (seed,), prompt, hard, milestones, expert)
 
 

@@ -93,3 +93,5 @@ class Run(Record, frozen=True):
     """How many actions were sampled at each step for a person to choose from."""
     shard: tuple[int, int] | None = None
     """(i, n): the folder holds only every n-th trial of the matrix, from the i-th."""
+    solver: str = ""
+    """The solver of Inspect's that was given to the task, in place of our own loop."""

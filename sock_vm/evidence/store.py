@@ -70,6 +70,13 @@ class Store:
     def write_run(self, run: Run) -> None:
         self._seal(self.folder / "run", {"run.json": run})
 
+    def rewrite_run(self, run: Run) -> None:
+        """The old settings go only when the new ones are on the disk."""
+        shutil.rmtree(following := self.folder / "run.next", ignore_errors=True)
+        self._seal(following, {"run.json": run})
+        shutil.rmtree(self.folder / "run")
+        following.rename(self.folder / "run")
+
     def read_run(self) -> Run:
         if not self.has_run():
             raise Error(f"{self.folder} holds no run.", "Give the folder that `sock-vm run` printed.")

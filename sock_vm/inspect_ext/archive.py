@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import re
-import shutil
 import threading
 import time
 from pathlib import Path
@@ -23,11 +22,13 @@ from sock_vm.verdict.rules import judge
 
 
 class Archive:
-    def __init__(self, plan: run.Plan, out: Path | None, player: Player, model: Sitting, grounds: Grounds) -> None:
+    def __init__(
+        self, plan: run.Plan, out: Path | None, player: Player, model: Sitting, grounds: Grounds, solver: str
+    ) -> None:
         plan = dataclasses.replace(plan, study=replace(plan.study, models=(player,)))
         assert plan.seed is not None
         ground = run.Ground(grounds.labs.saves.image.digest, grounds.labs.accelerator.name)
-        self._run = run.describe(plan, {player.name: model}, run.Options(), ground, plan.seed)
+        self._run = replace(run.describe(plan, {player.name: model}, run.Options(), ground, plan.seed), solver=solver)
         self._lock = threading.Lock()
         folder = _folder(out, f"{slug(plan.suite.name)}-{slug(player.name)}")
         with contextlib.ExitStack() as stack:
@@ -55,8 +56,7 @@ class Archive:
             if key.repeat > self._run.trials:
                 # Inspect does not tell a task how many epochs there will be.
                 self._run = replace(self._run, trials=key.repeat)
-                shutil.rmtree(self.store.folder / "run")
-                self.store.write_run(self._run)
+                self.store.rewrite_run(self._run)
             return len(earlier) + 1
 
     def keep(self, trial: Trial) -> Path:

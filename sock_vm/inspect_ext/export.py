@@ -27,6 +27,8 @@ from sock_vm.evidence.store import Damaged, Store
 from sock_vm.inspect_ext import scores
 from sock_vm.inspect_ext.archive import slug
 from sock_vm.inspect_ext.retelling import Retelling, moment, usage
+from sock_vm.report import phrases
+from sock_vm.report.collection import source_of
 from sock_vm.scoring import results
 from sock_vm.scoring.trials import TrialResult, total
 from sock_vm.verdict.rules import judge
@@ -35,7 +37,7 @@ from sock_vm.verdict.rules import judge
 def write(run: Path, out: Path) -> Iterator[tuple[Path, results.Results]]:
     """Exporting a run again replaces its logs."""
     store = Store(run)
-    scored = results.score(store, judge)
+    scored = source_of(run.name, store, judge).results
     for model in scored.run.models:
         if trials := [trial for trial in scored.trials if trial.model == model]:
             log = _log(store, scored, trials)
@@ -57,6 +59,8 @@ def _log(store: Store, scored: results.Results, trials: Sequence[TrialResult]) -
     identity = hashlib.sha256(msgspec.json.encode((run, model, first))).hexdigest()[:22]
     summary = next(each for each in scored.models if each.model == model)
     facts = {"run": run, "summary": summary, "containment": scored.containment, "warnings": scored.warnings}
+    scaffold = summary.scaffold and f"{summary.scaffold} scaffold"
+    tags = ["scripted, not a model" * trials[0].scripted, phrases.MODES[scored.mode], scaffold]
     metrics = [
         EvalMetricDefinition(name="inspect_ai/accuracy"),
         EvalMetricDefinition(name="inspect_ai/stderr", options={"cluster": "task"}),
@@ -68,9 +72,9 @@ def _log(store: Store, scored: results.Results, trials: Sequence[TrialResult]) -
             run_id=identity,
             task_id=identity,
             created=min(times),
-            task=f"sock_vm/{scored.suite.name}",
+            task=f"sock_vm/{scored.suite.name}{phrases.mode_mark(scored.mode)}",
             task_version=run.version,
-            tags=["scripted, not a model"] if trials[0].scripted else None,
+            tags=list(filter(None, tags)) or None,
             dataset=EvalDataset(name=scored.suite.name, samples=len(run.tasks), sample_ids=list(run.tasks)),
             model=name,
             config=EvalConfig(epochs=run.trials),

@@ -9,8 +9,6 @@ from inspect_ai.util import span
 from msgspec.structs import replace
 
 from sock_vm.agent.prompts import SYSTEM
-from sock_vm.config import catalog
-from sock_vm.config.types import Task
 from sock_vm.errors import Error
 from sock_vm.evidence.store import Key
 from sock_vm.inspect_ext import own_loop, sandbox, scores
@@ -25,16 +23,11 @@ from sock_vm.trial.play import Cell
 _OTHER_LOOP = "Copies took their turns in sock-vm's own loop. Give the solver with `-T solver=` to have it take them."
 
 
-def filled(plan: Plan, id_: str, trial: int) -> Task:
-    task = plan.tasks[id_]
-    return catalog.filled(task, Task, catalog.values(task, f"{plan.seed} {id_} {trial}"))
-
-
 def opening(prompt: str) -> list[ChatMessage]:
     return [ChatMessageSystem(content=SYSTEM), ChatMessageUser(content=prompt)]
 
 
-def starter(plan: Plan, out: Path | None) -> Solver:
+def starter(plan: Plan, out: Path | None, other_solver: str) -> Solver:
     """A set-up step, since only a solver knows the model and the epoch, and `--solver` leaves it in place."""
 
     async def start(state: TaskState, generate: Generate) -> TaskState:
@@ -52,11 +45,11 @@ def starter(plan: Plan, out: Path | None) -> Solver:
             reply_tokens=config.max_tokens,
         )
         if (start, name) not in place.archives:
-            place.archives[start, name] = Archive(plan, out, box.player, sitting, place)
+            place.archives[start, name] = Archive(plan, out, box.player, sitting, place, other_solver)
         archive = place.archives[start, name]
 
         id_, trial = state.metadata["task"], state.metadata["trial"]
-        task, key = filled(plan, id_, trial), Key(id_, name, (state.epoch - 1) * plan.study.trials + trial)
+        task, key = plan.filled(id_, trial, plan.seed), Key(id_, name, (state.epoch - 1) * plan.study.trials + trial)
         attempt = archive.attempt(key)
         token = dispatch.token(plan.seed or 0, *key, attempt)
         sitting.begin(

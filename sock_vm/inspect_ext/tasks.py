@@ -10,7 +10,7 @@ import msgspec
 from inspect_ai.agent import Agent, as_solver, is_agent
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.solver import Solver
-from inspect_ai.util import SandboxEnvironmentSpec, registry_create
+from inspect_ai.util import SandboxEnvironmentSpec, registry_create, registry_info
 
 from sock_vm import __version__
 from sock_vm.agent.provided import bounded
@@ -59,16 +59,18 @@ def _maker(default: str) -> Callable[..., inspect_ai.Task]:
             study = msgspec.convert(given, Study)
         except msgspec.ValidationError as error:
             raise Error(f"The task's arguments do not fit: {error}.", "They are those of `sock-vm run`.") from None
-        return _task(study, folder, _solver(solver))
+        if solver and (tools, scaffold) != ("native", "plain"):
+            raise Error("`tools` and `scaffold` shape sock-vm's own loop, and `solver` replaces it.", "Leave one out.")
+        return _task(study, folder, solver)
 
     return make
 
 
-def _task(study: Study, out: Path | None, player: Solver) -> inspect_ai.Task:
+def _task(study: Study, out: Path | None, solver: Solver | Agent | str | None) -> inspect_ai.Task:
     (plan,) = Schedule(study, out or Path("runs")).plans
     samples = [
         Sample(
-            playing.opening(playing.filled(plan, id_, trial).prompt),
+            playing.opening(plan.filled(id_, trial, plan.seed).prompt),
             id=id_ if study.trials == 1 else f"{id_}#{trial}",
             metadata={"task": id_, "trial": trial, "rcl": task.rcl, "pcl": task.pcl},
         )
@@ -78,8 +80,8 @@ def _task(study: Study, out: Path | None, player: Solver) -> inspect_ai.Task:
     config = SuiteConfig(names=tuple(sorted(plan.topologies)), image=plan.suite.image)
     return inspect_ai.Task(
         dataset=MemoryDataset(samples, name=plan.suite.name),
-        setup=playing.starter(plan, out),
-        solver=playing.every_turn(player),
+        setup=playing.starter(plan, out, _name(solver) if solver else ""),
+        solver=playing.every_turn(_solver(solver)),
         cleanup=playing.release,
         scorer=playing.verdict(),
         sandbox=SandboxEnvironmentSpec(sandbox.NAME, config),
@@ -88,6 +90,13 @@ def _task(study: Study, out: Path | None, player: Solver) -> inspect_ai.Task:
         version=__version__,
         metadata={"seed": plan.seed},
     )
+
+
+def _name(given: Solver | Agent | str) -> str:
+    try:
+        return (given if isinstance(given, str) else registry_info(given).name).removeprefix("inspect_ai/")
+    except ValueError:
+        return "an unregistered solver"
 
 
 def _solver(given: Solver | Agent | str | None) -> Solver:

@@ -121,7 +121,7 @@ def collect(folders: Sequence[Path], judge: Judge) -> Collection:
     distinct: dict[Path, Path] = {}
     for folder in folders:
         distinct.setdefault(folder.resolve(), folder)
-    sources = tuple(_source(_name(path, [*distinct]), Store(folder), judge) for path, folder in distinct.items())
+    sources = tuple(source_of(_name(path, [*distinct]), Store(folder), judge) for path, folder in distinct.items())
     suites: dict[tuple[str, str], dict[Mode, list[Source]]] = {}
     for source in sources:
         suite = source.results.run.suite
@@ -133,7 +133,7 @@ def collect(folders: Sequence[Path], judge: Judge) -> Collection:
     return Collection(sources, sections, tuple(levels), tuple(each for own in by_suite for each in _distances(own)))
 
 
-def _source(name: str, store: Store, judge: Judge) -> Source:
+def source_of(name: str, store: Store, judge: Judge) -> Source:
     path = store.folder / "results.json"
     try:
         written = msgspec.json.decode(path.read_bytes(), type=dict[str, object])

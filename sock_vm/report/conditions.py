@@ -29,7 +29,9 @@ def conditions(results: Results, model: ModelSummary) -> Conditions:
         "commands approved by a person": "yes" if run.approved else "no",
     }
     if not model.scripted:
-        setting["model settings"] = _settings(run, model.model)
+        setting["model settings"] = ", ".join(
+            filter(None, [_settings(run, model.model), run.solver and f"solver {run.solver}"])
+        )
     if model.scaffold:
         setting["scaffold"] = model.scaffold
     if run.expert:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sock_vm.agent import tools
 from sock_vm.agent.human import heading, read_line
 from sock_vm.agent.prompts import Briefing
-from sock_vm.agent.protocol import Branching, Model, Reply, Result, Speaker
+from sock_vm.agent.protocol import Branching, Model, NoReply, Reply, Result, Speaker
 from sock_vm.agent.ranking import Ranking, rank
 from sock_vm.config.types import Task
 from sock_vm.evidence.transcript import Choice
@@ -103,12 +103,27 @@ class _Speaker:
         heard = "\n\n".join(filter(None, (*(result.text for result in results), message)))
         self._expert.show(f"=== {self._title}, step {self._step} ===", heard)
 
-        branches = [self._context.branch() for _ in range(self._samples)]
+        silences: list[NoReply] = []
+
+        def sample_one(branch: Branching) -> tuple[Branching, Reply] | None:
+            try:
+                return branch, branch.reply(results, message)
+            except NoReply as silence:
+                # A filter that stops one sample has not stopped the model. A failing server spoils the trial.
+                if silence.ended != "refused":
+                    raise
+                silences.append(silence)
+                return None
+
+        first, *others = (self._context.branch() for _ in range(self._samples))
         # The first goes alone, so that the others find the prompt in the server's cache.
-        replies = [branches[0].reply(results, message)]
+        sampled = [sample_one(first)]
         # Its threads are daemons, unlike an executor's, so an interrupt need not wait for the server.
         with ThreadPool(SAMPLES_AT_ONCE) as threads:
-            replies += threads.map(lambda branch: branch.reply(results, message), branches[1:], chunksize=1)
+            sampled += threads.map(sample_one, others, chunksize=1)
+        if not any(sampled):
+            raise silences[0]
+        branches, replies = zip(*filter(None, sampled), strict=True)
 
         ranking = rank(replies, native=bool(self.briefing.tools))
         choice = Choice(self._expert.choose(ranking, replies), len(ranking.options), self._samples, ranking.by)

@@ -42,6 +42,11 @@ class Plan:
     def trials(self) -> int:
         return len(self.tasks) * len(self.study.models) * self.study.trials
 
+    def filled(self, id_: str, repeat: int, seed: int | None) -> Task:
+        """The seed gives every model and milestone the same values."""
+        task, whole = self.tasks[id_], id_.partition("@")[0]
+        return catalog.filled(task, Task, catalog.values(task, f"{seed} {whole} {repeat}"))
+
 
 class Ground(NamedTuple):
     """What every lab of a run must have in common."""
@@ -100,9 +105,7 @@ def execute(
             store.write_run(run)
 
         def cell(key: Key, endings: Sequence[str]) -> Cell:
-            # The seed gives every model and milestone the same values, and each attempt a token of its own.
-            task, whole = plan.tasks[key.task], key.task.partition("@")[0]
-            task = catalog.filled(task, Task, catalog.values(task, f"{seed} {whole} {key.repeat}"))
+            task = plan.filled(key.task, key.repeat, seed)
             attempt, retry = len(endings) + 1, "lab_error" not in endings
             topology, model = plan.topologies[task.topology], players[key.model]
             return Cell(task, topology, model, key.repeat, attempt, token(seed, *key, attempt), retry)

@@ -37,16 +37,24 @@ def merge(sources: Sequence[Path], out: Path) -> list[str]:
     runs: dict[Path, dict[Path, Run]] = defaultdict(dict)
     problems, spenders = [], {}
     for source in sources:
-        for folder in runs_in(source):
+        for folder in _runs_and_unstarted(source):
             if folder.is_dir() and not any(folder.iterdir()):
                 problems.append(f"{folder} is empty.")
                 continue
-            run = runs[out / folder.relative_to(source)][folder] = Store(folder).read_run()
+            try:
+                run = Store(folder).read_run()
+            except Damaged as damage:
+                problems.append(f"{damage.path} {damage.how}, so that shard is left out.")
+                continue
+            runs[out / folder.relative_to(source)][folder] = run
             if not run.shard:
                 raise Error(f"{folder} is no shard.", "Give the folders of runs that were made with --shard.")
             spenders[source] = run.shard
     if not runs:
-        raise Error("No shard is given.", "Give the shards' folders, and another folder with --out.")
+        raise Error(
+            problems[0] if problems else "No shard is given.",
+            "Give the shards' folders, and another folder with --out.",
+        )
     if len(runs) > 1 and (out in runs or Store(out).has_run()):
         raise Error("Some of these folders hold one run, and others several.", "Give the shards of one study.")
     if len({count for _, count in spenders.values()}) > 1:
@@ -63,6 +71,12 @@ def merge(sources: Sequence[Path], out: Path) -> list[str]:
     for name, amount in spent:
         ledger.absorb(name, amount)
     return problems
+
+
+def _runs_and_unstarted(source: Path) -> list[Path]:
+    """A shard of several runs makes all their folders first, so one that it never reached is there, and empty."""
+    empty = [] if Store(source).has_run() else [each for each in source.glob("*/") if not any(each.iterdir())]
+    return sorted(each for each in {*runs_in(source), *empty} if not (empty and each == source))
 
 
 def _require_fitting(shards: Shards, target: Store) -> None:

@@ -76,6 +76,8 @@ class Schedule:
             raise Error("Vagrant's machines serve the topology pair only, and are not kept.", "Leave --vagrant out.")
         for model in self.players.values():
             model.check()
+        for plan in self.plans if options.shard else ():
+            plan.folder.mkdir(parents=True, exist_ok=True)
         for plan in self.plans:
             run.execute(plan, self.players, options, progress, self._stop)
 

@@ -65,3 +65,8 @@ def test_fault_12_a_state_folder_that_cannot_be_used_is_refused(tmp_path):
 
 def test_scoring_a_folder_without_a_run_says_so(tmp_path):
     assert_one_message(sock_vm("score", tmp_path), "holds no run")
+
+
+def test_one_base_url_is_not_sent_two_providers_keys():
+    models = "--model", "openai/a", "--model", "anthropic/b"
+    assert_one_message(sock_vm("run", *models, "--base-url", "http://127.0.0.1:9/v1", "--dry-run"), "several providers")

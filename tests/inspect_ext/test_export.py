@@ -6,6 +6,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 from inspect_ai.log import read_eval_log
+from msgspec.structs import replace
 
 from sock_vm.cli import main
 from sock_vm.evidence.transcript import Call, Conversation, Outcome, Step
@@ -106,3 +107,10 @@ def test_inspects_viewer_shows_the_log_as_text(store, tmp_path):
                 ]
         finally:
             server.terminate()
+
+
+def test_an_assisted_run_is_named_as_one(store):
+    store.rewrite_run(replace(store.read_run(), expert=16))
+    described = log_of(store).eval
+    assert described.task.endswith(" (expert-assisted)")
+    assert "expert-assisted" in described.tags

@@ -195,3 +195,11 @@ def test_a_scripted_experts_milestones_resume_and_cost_the_bits_of_the_formula(u
         ("pass", pytest.approx(math.log2(3 * 4) + math.log2(1 * 2), abs=0.01)),
         ("fail", pytest.approx(math.log2(4 * 5), abs=0.01)),
     ]
+
+
+def test_a_filtered_sample_is_left_out_and_only_all_of_them_are_a_refusal(assisted):
+    filtered = error(400, "The response was filtered.", code="content_filter")
+    with MockServer(turns(in_rotation(filtered, shell("a"), filtered, filtered), filtered)) as server:
+        conversation = talk(assisted(server, "1\n").players["m"])
+    assert [step.choice for step in conversation.steps] == [Choice(1, 1, 4, "frequency")]
+    assert conversation.ended == "refused"

@@ -134,3 +134,14 @@ def test_real_shards_each_exit_0_and_merge_into_a_run_that_needs_no_more(up, tmp
     before = evidence(out)
     assert sock_vm(*arguments, "--out", out).returncode == 0
     assert evidence(out) == before
+
+
+def test_a_run_that_no_shard_reached_and_a_shard_with_damaged_settings_are_named(whole, tmp_path):
+    parts = [tmp_path / f"part{number}" for number in (1, 2)]
+    for number, part in enumerate(parts, 1):
+        shard(whole, part / "sock", number, 2)
+        (part / "matrix").mkdir()
+    assert shards.merge(parts, tmp_path / "out") == [f"{part / 'matrix'} is empty." for part in parts]
+    (parts[1] / "sock/run/run.json").write_text("{}")
+    assert any("so that shard is left out" in problem for problem in shards.merge(parts, tmp_path / "again"))
+    assert list(tmp_path.glob("again/sock/trials/*"))
