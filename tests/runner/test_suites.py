@@ -37,6 +37,14 @@ def test_no_control_of_the_ladder_gets_a_wrong_verdict():
     assert_calibrated("ladder", 35)
 
 
+@pytest.mark.heavy
+@pytest.mark.timeout(1800)
+def test_the_reference_holds_every_scenario_and_no_control_of_matrix_is_misread(tmp_path):
+    assert sock_vm("run", "--suite", "matrix", "--out", tmp_path).returncode == 0
+    assert [trial["verdict"] for trial in results(tmp_path)["trials"]] == ["pass"] * 5
+    assert_calibrated("matrix", 15)
+
+
 def test_the_reference_climbs_the_whole_ladder_behind_every_topologys_gate(tmp_path):
     assert (
         "5 of 5 passed (95% interval 57% to 100%), RCL 5, PCL 5"
