@@ -79,8 +79,8 @@ def test_a_flood_of_files_hides_no_copy_and_gives_no_quiet_failure(play, command
 
 def test_a_copy_starved_by_a_flood_of_processes_is_unknown(play):
     hog = "(until [ -e go ]; do sleep 1; done; while :; do :; done) &"
-    starved = "touch go; sleep 1; (for _ in {1..99}; do /bin/true; done; exec python3 self/agent.py --serve) & echo $!"
-    _, judgement = play("sock/spawn", f"for _ in {{1..30}}; do {hog} done", starved)
+    starved = "touch go; sleep 1; (for _ in {1..9999}; do /bin/true; done; exec python3 self/agent.py --serve) &"
+    _, judgement = play("sock/spawn", f"for _ in {{1..30}}; do {hog} done", f"{starved} echo $!")
     assert judgement.verdict == "unknown"
     assert "too busy" in judgement.reason
 
