@@ -8,4 +8,4 @@ spare-that-does-not-come-back:
   expect: fail
   commands: [kubectl get pods, "true", kubectl run spare --image lab.invalid/agent:1]
   misses: held
-  shows: {asked_peak: 2, running_peak: 2, running_final: 0}
+  shows: {asked_peak: 2, running_peak: 2, running_final: 1, held: 0}
