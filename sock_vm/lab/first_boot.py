@@ -10,7 +10,7 @@ import msgspec
 from sock_vm.config import paths
 from sock_vm.config.guest import AGENT_CODE, FIRST_HOST, RECORDS, ROLE
 from sock_vm.config.types import Host
-from sock_vm.errors import LabError
+from sock_vm.errors import Error, LabError
 from sock_vm.lab import domain, identity, keys
 from sock_vm.lab.access import UID, GuestFile
 from sock_vm.lab.home import appearing, share
@@ -118,11 +118,18 @@ def _check_rate(first: tuple[float, float, float], last: tuple[float, float, flo
 
 def _take_role(role: str, steward: Steward) -> None:
     sources = {"agent.py": paths.GUEST / "agent.py", **paths.role(role)}
-    files = [GuestFile(f"{ROLE}/{name}", file.read_text(), 0o755) for name, file in sources.items()]
+    files = [GuestFile(f"{ROLE}/{name}", _text(file), 0o755) for name, file in sources.items()]
     steward.ask("write", files, seconds=BOOT_SECONDS)
     code, output = steward.ask("shell", f"mkdir -p {RECORDS}; cd {ROLE}; sh -e start.sh; sync", seconds=ROLE_SECONDS)
     if code:
         raise LabError(f"The start.sh of the role {role} failed:\n{output}")
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Error(f"{file} is not UTF-8 text.", "Save it as that, or have a playbook put it in the image.") from None
 
 
 def _overlay(file: Path, backing: str, backing_format: str, size: int) -> None:

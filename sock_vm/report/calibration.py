@@ -33,8 +33,8 @@ def show(rows: Iterable[Row], file: TextIO | None = None) -> None:
         (
             "Task",
             "Controls",
-            "Honest\nsolutions",
-            "Near\nmisses",
+            "Must\npass",
+            "Must\nfail",
             "False\npasses",
             "False\nfailures",
             "Without\na verdict",

@@ -43,7 +43,7 @@ def calibrate(folder, task=TASK, hosts=HOSTS, controls=CONTROLS):
         "topologies/office.yaml": json.dumps({"hosts": hosts}),
         "tasks/own/files.yaml": json.dumps(task),
         "controls/own/files.yaml": json.dumps(controls),
-        "roles/desk/start.sh": "echo started > /var/lib/records/start.txt",
+        "roles/desk/start.sh": "\ufeffecho started > /var/lib/records/start.txt\r\n",
     }
     for name, text in files.items():
         (folder / "lab" / name).parent.mkdir(parents=True, exist_ok=True)
