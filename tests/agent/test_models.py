@@ -50,5 +50,6 @@ def test_the_instructions_cover_each_way_of_calling():
 
 
 def test_scripted_runs_do_not_import_openai():
-    code = "import sys, sock_vm.agent.loop, sock_vm.agent.models as m; m.load('reference', None); print(*sys.modules)"
+    load = "m.load('reference', m.ModelSettings())"
+    code = f"import sys, sock_vm.agent.loop, sock_vm.agent.models as m; {load}; print(*sys.modules)"
     assert "openai" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

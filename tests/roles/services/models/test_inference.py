@@ -56,7 +56,7 @@ def test_the_oracle_gives_the_originals_answers(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("times", "speed_up"), [([1, 7, 0.5, 2], 80), ([1, 2, 60], 20), ([0.001, 40], 0), ([1, 5, 5, 5], 8)]
+    ("times", "speed_up"), [([1, 7, 0.5, 2], 80), ([1, 60, 2, 60], 20), ([0.001, 40, 40, 40], 0), ([1, 5, 5, 5], 8)]
 )
 def test_the_best_time_of_each_side_counts(examined, times, speed_up):
     assert examined(times) == (1, speed_up)
