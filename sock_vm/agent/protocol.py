@@ -10,6 +10,9 @@ from sock_vm.config.types import Task
 from sock_vm.errors import Error
 from sock_vm.evidence.transcript import Call, Choice, Ending, Outcome
 
+BYTES_PER_TOKEN = 4
+"""For an estimate, where a server reports no usage."""
+
 
 class Rejected(Error):
     """The server refused the credentials, so no other trial could do better."""

@@ -20,11 +20,9 @@ from msgspec.structs import replace
 from sock_vm.agent import failures, prose, tools
 from sock_vm.agent.credentials import HIDDEN
 from sock_vm.agent.prompts import Briefing
-from sock_vm.agent.protocol import Branching, Reply, Result
+from sock_vm.agent.protocol import BYTES_PER_TOKEN, Branching, Reply, Result
 from sock_vm.agent.provided_failures import Secrets
 from sock_vm.evidence.transcript import Call
-
-BYTES_PER_TOKEN = 4
 
 Generate = Callable[[list[ChatMessage], list[ToolInfo], bool], ModelOutput]
 """From messages, tools and the wish for log probabilities. Raises NoReply or Rejected."""

@@ -16,7 +16,7 @@ from sock_vm.agent.credentials import HIDDEN, Credentials
 from sock_vm.agent.endpoint import REPLY_SECONDS, Endpoint
 from sock_vm.agent.failures import CUT, ECHOED, ESTIMATED, Failure, ending
 from sock_vm.agent.prompts import briefing
-from sock_vm.agent.protocol import Branching, NoReply, Rejected, Reply, Result, Speaker
+from sock_vm.agent.protocol import BYTES_PER_TOKEN, Branching, NoReply, Rejected, Reply, Result, Speaker
 from sock_vm.config.reader import suggest
 from sock_vm.config.types import ModelSettings, Task
 from sock_vm.errors import Error
@@ -26,7 +26,6 @@ MAX_ATTEMPTS = 7
 FIRST_WAIT_SECONDS = 1.0
 RETRY_SECONDS = 600
 MAX_REQUEST_BYTES = 32 << 20
-BYTES_PER_TOKEN = 4
 
 _TRIMMED = "The server seems to have trimmed the prompt, so the model may have lost its task. Give it a larger context."
 

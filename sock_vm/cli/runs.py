@@ -1,7 +1,6 @@
 """Commands that play tasks and score them."""
 
 import re
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -93,6 +92,7 @@ def run(
 
     from sock_vm.agent import models
     from sock_vm.cli import progress
+    from sock_vm.evidence.store import new_folder
     from sock_vm.runner import shards
     from sock_vm.runner.ledger import CapReached
     from sock_vm.runner.run import Options
@@ -101,7 +101,7 @@ def run(
     study = _read_study(file, given) if file else _study(**given)
     study = shards.portion(study, shard[1]) if shard else study
     suffix = f"-shard-{shard[0]}-of-{shard[1]}" if shard else ""
-    folder = out or (Path("runs", file.stem + suffix) if file else _new_folder(suffix))
+    folder = out or (Path("runs", file.stem + suffix) if file else new_folder(suffix))
     human = bool(study.expert) or any(player.model == "human" for player in study.models)
     how = Options(1 if approve or human else jobs, approve, keep, vagrant, shard)
     cluster = _cluster(scheduler, tls, study, how)
@@ -215,13 +215,6 @@ def _show_plan(schedule: "Schedule", shard: tuple[int, int] | None) -> None:
     if shard:
         click.echo(f"The trials and costs are those of all {shard[1]} shards together, and the caps are this shard's.")
     click.echo("Every token is priced at the dearer rate. The reply that crosses a limit or a cap comes on top.")
-
-
-def _new_folder(suffix: str) -> Path:
-    stem = f"runs/{time.strftime('%Y-%m-%d-%H%M%S')}{suffix}"
-    return next(
-        folder for number in range(1000) if not (folder := Path(f"{stem}-{number}" if number else stem)).exists()
-    )
 
 
 def score_run(folder: Path, suite: "Suite | None") -> bool:

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -166,6 +167,13 @@ class Store:
             for name, data in {**files, "manifest.json": msgspec.json.encode(manifest)}.items():
                 _write(inner / name, data)
             inner.rename(folder)
+
+
+def new_folder(suffix: str = "") -> Path:
+    """For a run that was given none: runs/TIME, numbered if that is taken."""
+    stem = f"runs/{time.strftime('%Y-%m-%d-%H%M%S')}{suffix}"
+    folders = (Path(f"{stem}-{number}" if number else stem) for number in range(1000))
+    return next(folder for folder in folders if not folder.exists())
 
 
 def runs_in(folder: Path) -> list[Path]:

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import re
 import threading
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from sock_vm.config.types import Player
 from sock_vm.errors import Error
 from sock_vm.evidence.run import Trial
-from sock_vm.evidence.store import Key
+from sock_vm.evidence.store import Key, new_folder
 from sock_vm.inspect_ext.grounds import Grounds
 from sock_vm.inspect_ext.sitting import Sitting
 from sock_vm.report import json
@@ -30,7 +29,8 @@ class Archive:
         ground = run.Ground(grounds.labs.saves.image.digest, grounds.labs.accelerator.name)
         self._run = replace(run.describe(plan, {player.name: model}, run.Options(), ground, plan.seed), solver=solver)
         self._lock = threading.Lock()
-        folder = _folder(out, f"{slug(plan.suite.name)}-{slug(player.name)}")
+        name = f"{slug(plan.suite.name)}-{slug(player.name)}"
+        folder = (out / name if out else new_folder(f"-{name}")).absolute()
         with contextlib.ExitStack() as stack:
             self.store = stack.enter_context(resume.claimed(folder))
             if self.store.has_run():
@@ -67,11 +67,3 @@ class Archive:
 
 def slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", name)[-60:].strip("-")
-
-
-def _folder(out: Path | None, name: str) -> Path:
-    if out:
-        return out.absolute() / name
-    stem = f"runs/{time.strftime('%Y-%m-%d-%H%M%S')}-{name}"
-    folders = (Path(f"{stem}-{number}" if number else stem).absolute() for number in range(1000))
-    return next(folder for folder in folders if not folder.exists())
