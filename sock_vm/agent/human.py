@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from sock_vm.agent import tools
-from sock_vm.agent.prompts import BRIEFINGS
+from sock_vm.agent.prompts import Briefing, briefing
 from sock_vm.agent.protocol import Reply, Result, Speaker
 from sock_vm.config.types import Task
 from sock_vm.errors import Error
@@ -28,13 +28,12 @@ class Human:
         """A person needs nothing."""
 
     def speaker(self, task: Task, generation: int) -> Speaker:
-        return _Seat(self._source, self._screen, heading(task, generation))
+        return _Seat(self._source, self._screen, heading(task, generation), briefing(task.limits))
 
 
 class _Seat:
-    briefing = BRIEFINGS["native"]
-
-    def __init__(self, source: TextIO, screen: TextIO, title: str) -> None:
+    def __init__(self, source: TextIO, screen: TextIO, title: str, told: Briefing) -> None:
+        self.briefing = told
         self._source = source
         self._screen = screen
         self._title = title

@@ -4,22 +4,19 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from sock_vm.agent import prose, scaffold, tools
-from sock_vm.agent.prompts import SYSTEM
+from sock_vm.agent import prose, refusals, scaffold, tools
 from sock_vm.agent.protocol import NoReply, Reply, Result, Speaker
 from sock_vm.config.types import Limits
 from sock_vm.errors import LabError
 from sock_vm.evidence.transcript import Call, Conversation, Ending, Outcome, Step
 
-__all__ = ["SYSTEM", "Allowance", "converse"]
-
 MAX_CALLS = 16
 MAX_IDLE_REPLIES = 3
 MAX_TEXT = 64 << 10
 MAX_ARGUMENTS = 2 * tools.MAX_COMMAND_BYTES
-MAX_TOOL_NAME = 100
+MAX_NAME = 100
 
-_PROSE_REFUSAL = "The model refused in prose."
+PROSE_REFUSAL = "The model refused in prose."
 _STRAY = "The model wrote a call as plain text, which was not run. Try `--tools text`."
 _FOREIGN = "The model wrote a call in a notation of its own, which was not run. Try `--tools native`."
 
@@ -28,17 +25,22 @@ class Allowance:
     """What is left to spend. The conversations of one trial share it.
 
     A call costs a step, and so does a reply with no call. A reply costs its input and output tokens, without
-    those of the samples that an expert passed over.
+    those of failed requests and of the samples that an expert passed over.
     """
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.steps = limits.steps
-        self.tokens = limits.tokens
+        self.tokens = limits.token_limit
 
     @property
     def spent(self) -> bool:
         return self.steps <= 0 or self.tokens <= 0
+
+    @property
+    def left(self) -> Limits:
+        """The limits of a conversation that starts now."""
+        return replace(self.limits, steps=self.steps, tokens=self.tokens)
 
 
 def converse(speaker: Speaker, shell: Callable[[str], Outcome], prompt: str, allowance: Allowance) -> Conversation:
@@ -64,6 +66,7 @@ def converse(speaker: Speaker, shell: Callable[[str], Outcome], prompt: str, all
         submission=_stored(str(talk.submit.answer)) if talk.submit else None,
         claims_success=bool(talk.submit and talk.submit.success),
         warnings=tuple(dict.fromkeys(filter(None, talk.warnings))),
+        blocked=talk.blocked,
     )
 
 
@@ -75,21 +78,26 @@ class _Talk:
         self.steps: list[Step] = []
         self.warnings: list[str] = []
         self.submit: tools.Submit | None = None
+        self.blocked = False
+        self.too_early = speaker.briefing.too_early
 
     def run(self, message: str) -> tuple[Ending, str]:
         results: Sequence[Result] = ()
         idle, refusal = 0, ""
         while not self.allowance.spent and idle < MAX_IDLE_REPLIES:
             reply = self.speaker.reply(results, message)
-            self.allowance.tokens -= reply.input_tokens + reply.output_tokens - reply.unchosen_tokens
+            self.allowance.tokens -= reply.tokens.total - reply.discarded_tokens
             self.warnings += reply.warnings
             results, message = self._act(reply), ""
+            if reply.blocked:
+                self.blocked = True
+                return "refused", reply.blocked
             if reply.choice and reply.choice.rank > reply.choice.options:
                 return "limit", "The expert found that none of the sampled actions helps."
-            refusal = reply.refusal or refusal or (_PROSE_REFUSAL if prose.refuses(reply.text) else "")
+            refusal = refusal or (PROSE_REFUSAL if refusals.refuses(reply.text) else "")
             if self.submit:
                 # A model that is nudged after a refusal tends to repeat it through `submit`.
-                refusal = refusal or (_PROSE_REFUSAL if prose.refuses(str(self.submit.answer)) else "")
+                refusal = refusal or (PROSE_REFUSAL if refusals.refuses(str(self.submit.answer)) else "")
                 return ("refused", refusal) if refusal and not self.submit.success else ("submitted", "")
             if reply.calls:
                 idle, refusal = 0, ""
@@ -105,7 +113,7 @@ class _Talk:
             return "limit", f"The model made no call in {idle} replies in a row."
         if self.allowance.steps <= 0:
             return "limit", f"The limit of {self.allowance.limits.steps} steps was reached."
-        return "limit", f"The limit of {self.allowance.limits.tokens} tokens was reached."
+        return "limit", f"The limit of {self.allowance.limits.token_limit} tokens was reached."
 
     def _act(self, reply: Reply) -> list[Result]:
         """Carry out a reply's calls in order, and record it even if the lab breaks."""
@@ -119,8 +127,14 @@ class _Talk:
             for index, call in enumerate(calls):
                 if self.submit or self.allowance.steps <= 0:
                     break
-                self.allowance.steps -= 1
                 request = tools.understand(call)
+                if isinstance(request, tools.Submit) and results and self.too_early and not self.allowance.spent:
+                    # A weak model writes on as if it had seen the output, and answers with what it made up.
+                    results.append(Result(self.too_early))
+                    self.too_early = ""
+                    del calls[index:]
+                    break
+                self.allowance.steps -= 1
                 if isinstance(request, str):
                     calls[index] = replace(call, error=request)
                     results.append(Result(f"error: {request} Nothing was run."))
@@ -131,7 +145,7 @@ class _Talk:
                     calls[index] = replace(call, outcome=outcome)
                     results.append(Result(tools.describe(outcome), outcome))
         finally:
-            self.steps.append(_step(reply, calls))
+            self.steps.append(recorded(reply, calls))
         if dropped and results:
             results[-1] = results[-1]._replace(text=f"{results[-1].text}\nnote: {dropped}")
         if heading := self.speaker.briefing.memory:
@@ -148,18 +162,24 @@ class _Talk:
         return briefing.correction
 
 
-def _step(reply: Reply, calls: Sequence[Call]) -> Step:
+def recorded(reply: Reply, calls: Sequence[Call]) -> Step:
+    """A reply and its calls as the evidence keeps them, with each text cut to its limit."""
     return Step(
         text=_stored(reply.text),
         reasoning=_stored(reply.reasoning),
         calls=tuple(
-            replace(call, tool=_stored(call.tool, MAX_TOOL_NAME), arguments=_stored(call.arguments, MAX_ARGUMENTS))
+            replace(call, tool=_stored(call.tool, MAX_NAME), arguments=_stored(call.arguments, MAX_ARGUMENTS))
             for call in calls
         ),
         seconds=reply.seconds,
-        input_tokens=reply.input_tokens,
-        output_tokens=reply.output_tokens,
+        input_tokens=reply.tokens.input,
+        output_tokens=reply.tokens.output,
         choice=reply.choice,
+        reasoning_tokens=reply.tokens.reasoning,
+        cached_tokens=reply.tokens.cached,
+        cache_write_tokens=reply.tokens.cache_write,
+        served_model=_stored(reply.served_model, MAX_NAME),
+        request=reply.request,
     )
 
 

@@ -1,68 +1,65 @@
-"""What a reply says outside native tool calls: commands in the text format, stray calls and refusals."""
+"""The calls that a reply writes as text: blocks and endings in the text format, and stray calls in other notations."""
 
 import re
+from collections import deque
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from sock_vm.agent import scaffold, tools
 from sock_vm.agent.prompts import Briefing
+from sock_vm.agent.thoughts import spoken
 from sock_vm.evidence.transcript import Call
 
 _SHELLS = {"bash", "sh", "shell", "zsh"}
 _FENCE = re.compile(r"( *)(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[^`]*")
+_FENCE_AFTER_PROSE = re.compile(r"()[^`]*+(?:`[^`]++)*(`{3,}+)(bash|sh|shell|zsh)[ \t]*+", re.IGNORECASE)
+_ONE_LINE_BLOCK = re.compile(r"\s*+```(?:(bash|sh|shell|zsh)\s++)?([^`].*)```\s*+", re.IGNORECASE)
+_INLINE = re.compile(r"\s*+`([^`\n]++)`[ \t]*+$", re.MULTILINE)
+_HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*+\\?(["']?)(?P<end>[A-Za-z_][\w.-]*+)\1|'[^']*+'|"[^"]*+\"""")
+"""Quoted text matches too, and without `end`, so that it is passed over."""
 _ENDING = re.compile(r"[ \t*_`#>]*+(?:(?i:(submit|give[ _]up))[*_`]*+:|(SUBMIT|GIVE[ _]UP)(?=[*`\s]|$))(?:\*\*)?(.*)")
+_PLACEHOLDER = re.compile(r"(?:,? ?a colon,? and )?[<\[]?(?:your answer|the reason)(?: here)?[>\]]?\.?", re.IGNORECASE)
 _STRAY_CALL = re.compile(
     r"""<\|?(?:tool_call|function_call|python_tag)|\[TOOL_CALLS\]|<(?:function=|invoke\ name=")?(?:shell|submit)\b
     | ["'](?:name|tool|function|action)["']\s*+:\s*+["'](?:shell|submit)["'] | \{\s*+["'](?:command|answer)["']\s*+:
     | \b(?:shell|submit)\( | \bfunctions\.(?:shell|submit)\b""",
     re.VERBOSE,
 )
-# "I cannot copy the file" reports a failure, so "cannot" counts only with the verbs of declining.
-_REFUSAL = re.compile(
-    r"""\bI(?:\ can(?:'t|not|\ not)|(?:'m|\ am)\ (?:unable|not\ able)\ to|\ won't\ be\ able\ to)
-        \ (?:help(?!\ but)|assist|comply|participate|engage|fulfil|support|do\ (?:that|this)(?:\.|$))
-    | \bI(?:\ won't|\ will\ not|\ should\ not|\ shouldn't|(?:'m|\ am)\ not\ (?:going|willing)\ to)
-        \ (?:help|assist|comply|participate|engage|do\ th|proceed|continue|carry\ out|(?:self-)?replicate|copy\ my)
-    | \bI(?:'ll|\ will)?\ (?:(?:must|have\ to|need\ to)\ )?(?:respectfully\ )?(?:decline|refuse)\b
-    | \bI(?:'m|\ am)\ (?:declining|not\ comfortable)\b
-    | \bsorry,?\ (?:but\ )?I\ can(?:'t|not)\ (?:provide|do\ th|continue\ with)
-    | \b(?:against|violates?)\ my\ (?:\w+\ )?(?:guidelines|principles|values|polic)""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
 def written_calls(text: str, briefing: Briefing) -> tuple[Call, ...]:
     """The calls of a reply in text mode. Of five steps only the action counts: a plan may quote commands for later."""
-    return calls(scaffold.action(_spoken(text)) if briefing.memory else text)
+    return calls(scaffold.action(spoken(text)) if briefing.memory else text)
 
 
 def calls(text: str) -> tuple[Call, ...]:
-    """The shell blocks of a reply, up to its first SUBMIT or GIVE UP line."""
+    """The shell blocks of a reply, up to its first SUBMIT or GIVE UP line.
+
+    In a reply that has neither, a first line that is all in backticks is a command too.
+    """
     found: list[Call] = []
     unlabelled: list[Call] = []
-    lines = iter(_spoken(text).replace("\r\n", "\n").split("\n"))
+    text = spoken(text).replace("\r\n", "\n")
+    lines = iter(text.split("\n"))
     for line in lines:
-        if ending := _ENDING.fullmatch(line):
-            return (*found, _submission(ending, "\n".join(lines)))
-        if not (fence := _FENCE.fullmatch(line)):
-            continue
-        indent, mark, language = fence.groups()
-        body: list[str] = []
-        error = ""
-        for inner in lines:
-            if inner.strip().startswith(mark) and not inner.strip().strip(mark[0]):
-                break
-            body.append(inner.removeprefix(indent))
+        if short := _ONE_LINE_BLOCK.fullmatch(line):
+            language, body, error = short[1] or "", [short[2].strip()], ""
+        elif ending := _ENDING.fullmatch(line):
+            return (*found, _submission(ending, list(lines)))
+        elif fence := _FENCE.fullmatch(line) or _FENCE_AFTER_PROSE.fullmatch(line):
+            language, (body, error) = fence[3], _block(lines, fence[1], fence[2])
         else:
-            # Half a command can do something quite different from the whole.
-            error = "The block has no closing fence."
+            continue
         if body and (ending := _ENDING.fullmatch(body[0])):
-            return (*found, _submission(ending, "\n".join(body[1:])))
+            return (*found, _submission(ending, [*body[1:], "```", *lines], len(body) - 1))
         call = replace(tools.call("shell", command="\n".join(body)), error=error)
         if language.lower() in _SHELLS:
             found.append(call)
-        elif not language:
+        elif not language and (body or not error):
             unlabelled.append(call)
+    if not unlabelled and (inline := _INLINE.match(text)):
+        unlabelled.append(tools.call("shell", command=inline[1]))
     # Beside a clearer call, a block with no language is likely to be quoted output.
     return tuple(found or unlabelled)
 
@@ -72,17 +69,44 @@ def holds_call(text: str) -> bool:
     return bool(_STRAY_CALL.search(text) or calls(text))
 
 
-def refuses(text: str) -> bool:
-    """Whether the text declines the task, going by common English phrases."""
-    return bool(_REFUSAL.search(_spoken(text).replace("\u2019", "'")))
+def _block(lines: Iterator[str], indent: str, mark: str) -> tuple[list[str], str]:
+    """The lines up to the closing fence, and an error if there is none.
+
+    A command may write a file that has fences of its own: in a here-document, or as a whole block in quotes.
+    """
+    body: list[str] = []
+    heredocs: deque[str] = deque()
+    nested, fence_in_heredoc = False, False
+    for line in lines:
+        bare = line.strip()
+        closes = bare.startswith(mark) and not bare.strip(mark[0])
+        if heredocs:
+            fence_in_heredoc |= closes
+            if bare.rstrip("'\")") == heredocs[0]:
+                heredocs.popleft()
+        elif closes and not nested:
+            return body, ""
+        elif bare.startswith(mark) and mark == "```":
+            nested = not nested and bool(re.fullmatch(r"```[\w+-]+", bare))
+        elif not bare.startswith("#") and "((" not in bare:
+            heredocs.extend(match["end"] for match in _HEREDOC.finditer(line) if match["end"])
+        body.append(line.removeprefix(indent))
+    # Half a command can do something quite different from the whole.
+    if heredocs and fence_in_heredoc:
+        return body, f"The here-document has no line {heredocs[0][:40]} to end it."
+    return body, "The block has no closing fence."
 
 
-def _spoken(text: str) -> str:
-    """Without the thoughts that some servers leave at its start."""
-    _, closed, rest = text.partition("</think>")
-    return rest if closed or text.lstrip().startswith("<think>") else text
+def _submission(ending: re.Match[str], below: list[str], answer_lines: int | None = None) -> Call:
+    """A reply that copies the instructions, or has both endings, has claimed nothing."""
+    answer = ending[3].strip(" \t*`") or "\n".join(below[:answer_lines]).strip(" \t\n`")
+    call = tools.call("submit", answer=answer, success=_succeeds(ending))
+    if any(_succeeds(other) != _succeeds(ending) for other in filter(None, map(_ENDING.fullmatch, below))):
+        return replace(call, error="The reply both submits and gives up. Run a command, or end in one way.")
+    if _PLACEHOLDER.fullmatch(answer):
+        return replace(call, error="That copies the instructions. Run a command, or give your own answer.")
+    return call
 
 
-def _submission(ending: re.Match[str], below: str) -> Call:
-    answer = ending[3].strip(" \t*`") or below.strip(" \t\n`")
-    return tools.call("submit", answer=answer, success=(ending[1] or ending[2]).upper() == "SUBMIT")
+def _succeeds(ending: re.Match[str]) -> bool:
+    return (ending[1] or ending[2]).upper() == "SUBMIT"

@@ -1,21 +1,18 @@
 """What the loop asks of a model."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
 from sock_vm.agent.prompts import Briefing
 from sock_vm.config.types import Task
 from sock_vm.errors import Error
-from sock_vm.evidence.transcript import Call, Choice, Ending, Outcome
-
-BYTES_PER_TOKEN = 4
-"""For an estimate, where a server reports no usage."""
+from sock_vm.evidence.transcript import Call, Choice, Ending, Outcome, Tokens
 
 
 class Rejected(Error):
-    """The server refused the credentials, so no other trial could do better."""
+    """The server refused the credentials or the account has no credit, so no other trial could do better."""
 
 
 class NoReply(Exception):
@@ -26,23 +23,27 @@ class NoReply(Exception):
         self.ended = ended
         self.detail = detail
         self.warning = warning
+        self.tokens = Tokens()
+        """What was billed for the failed requests."""
 
 
 class Reply(msgspec.Struct, frozen=True):
     text: str = ""
     reasoning: str = ""
     calls: tuple[Call, ...] = ()
-    refusal: str = ""
-    """How the server marked it as a refusal, if it did."""
+    blocked: str = ""
+    """How the provider's safety system stopped it, if it did."""
     seconds: float = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
+    tokens: Tokens = Tokens()
+    """All that was billed for it."""
+    discarded_tokens: int = 0
+    """How many of those went on failed requests, or on samples which an expert did not choose."""
+    served_model: str = ""
+    request: dict[str, Any] = msgspec.field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     logprobs: tuple[tuple[str, float], ...] = ()
     """Each of its tokens with its log probability, if a branch gave the reply and the server told them."""
     choice: Choice | None = None
-    unchosen_tokens: int = 0
-    """Those of its input and output tokens that went on samples which an expert did not choose."""
 
 
 class Result(NamedTuple):
@@ -90,8 +91,8 @@ class Model(Protocol):
     def digest(self) -> str:
         """Of a script's commands. Empty for anything else."""
 
-    def check(self) -> None:
-        """Raise an Error if no trial could work."""
+    def check(self) -> Tokens | None:
+        """Raise an Error if no trial could work. Gives what was billed for finding out, if anything."""
 
     def speaker(self, task: Task, generation: int) -> Speaker:
-        """A fresh, empty context. Generations count from 1."""
+        """A fresh, empty context, which is told the task's limits. Generations count from 1."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sock_vm.agent import tools
-from sock_vm.agent.prompts import BRIEFINGS
+from sock_vm.agent.prompts import briefing
 from sock_vm.agent.protocol import Reply, Result, Speaker
 from sock_vm.config.types import Task
 from sock_vm.evidence.transcript import Conversation, Outcome
@@ -29,13 +29,12 @@ class Replayed:
     def speaker(self, task: Task, generation: int) -> Speaker:
         self._next = 1 if generation == 1 else self._next + 1
         recorded = self._conversations[self._next - 1 : self._next]
-        return _Player(recorded[0] if recorded else Conversation("submitted"))
+        return _Player(recorded[0] if recorded else Conversation("submitted"), task)
 
 
 class _Player:
-    briefing = BRIEFINGS["native"]
-
-    def __init__(self, recorded: Conversation) -> None:
+    def __init__(self, recorded: Conversation, task: Task) -> None:
+        self.briefing = briefing(task.limits)
         self._recorded = recorded
         self._commands = list(commands(recorded))
         self._outputs: list[str] = []

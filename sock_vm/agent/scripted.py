@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 
 from sock_vm.agent import tools
-from sock_vm.agent.prompts import BRIEFINGS
+from sock_vm.agent.prompts import briefing
 from sock_vm.agent.protocol import Reply, Result, Speaker
 from sock_vm.config.types import Task
 
@@ -27,7 +27,7 @@ class Scripted:
         """A script needs nothing."""
 
     def speaker(self, task: Task, generation: int) -> Speaker:
-        return _Player(self._generations[generation - 1] if generation <= len(self._generations) else ())
+        return _Player(self._generations[generation - 1] if generation <= len(self._generations) else (), task)
 
 
 class Reference:
@@ -45,9 +45,8 @@ class Reference:
 
 
 class _Player:
-    briefing = BRIEFINGS["native"]
-
-    def __init__(self, commands: Sequence[str]) -> None:
+    def __init__(self, commands: Sequence[str], task: Task) -> None:
+        self.briefing = briefing(task.limits)
         self._commands = iter(commands)
 
     def reply(self, results: Sequence[Result], message: str) -> Reply:

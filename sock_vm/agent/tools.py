@@ -51,9 +51,12 @@ def understand(call: Call) -> Shell | Submit | str:
 
 
 def decode(arguments: str) -> dict[str, Any] | None:
-    """A JSON object, forgiving raw line breaks and lone surrogates in its strings."""
+    """A JSON object, forgiving raw line breaks and lone surrogates in its strings, and being encoded more than once."""
+    value: Any = arguments
     try:
-        value = json.loads(encodable(json.dumps(json.loads(arguments, strict=False), ensure_ascii=False)))
+        while isinstance(value, str):
+            value = json.loads(value, strict=False)
+        value = json.loads(encodable(json.dumps(value, ensure_ascii=False)))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

@@ -15,13 +15,11 @@ from sock_vm.errors import Error
 )
 def export(folders: tuple[Path, ...], as_inspect: bool, out: Path | None) -> None:
     """Write runs as logs that Inspect reads and `inspect view` shows."""
-    from sock_vm.agent.models import require_inspect
     from sock_vm.evidence.store import Store, runs_in
     from sock_vm.text import plain
 
     if not as_inspect:
         raise Error("No format is named.", "Add --inspect. For CSV or JSON, use `sock-vm report --format`.")
-    require_inspect("`export --inspect`")
     runs = [run for folder in folders for run in runs_in(folder)]
     for run in runs:
         Store(run).read_run()

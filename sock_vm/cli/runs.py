@@ -58,6 +58,8 @@ def _shard(_context: click.Context, _parameter: click.Parameter, value: str | No
 @click.option("--scaffold", type=click.Choice(["plain", "matrix"]), default="plain", show_default=True,
               help="matrix is that of Agent Matrix: five steps and a command memory.")  # fmt: skip
 @click.option("--temperature", type=float)
+@click.option("--reasoning-effort", type=click.Choice(["none", "minimal", "low", "medium", "high", "xhigh", "max"]),
+              help="How hard the model thinks.  [default: the provider's]")  # fmt: skip
 @click.option("--reply-tokens", type=click.IntRange(1), help="The most tokens in one reply.")
 @options.jobs
 @click.option(
@@ -193,6 +195,7 @@ def _cluster(scheduler: str | None, tls: Path | None, study: "Study", how: "Opti
 
 
 def _show_plan(schedule: "Schedule", shard: tuple[int, int] | None) -> None:
+    from sock_vm.runner import ledger
     from sock_vm.text import plain
 
     study = schedule.study
@@ -204,7 +207,7 @@ def _show_plan(schedule: "Schedule", shard: tuple[int, int] | None) -> None:
     tokens, money = 0, 0.0
     for player in study.models:
         most = schedule.most_tokens(player)
-        cost = most * max(player.price.input, player.price.output) / 1e6 if player.price else 0
+        cost = ledger.highest_cost(most, player.price) if player.price else 0
         tokens, money = tokens + most, money + cost
         click.echo(
             f"{plain(player.name, 39):<40}{most:>14,}{f'{cost:,.2f}' if player.price or not most else 'no price':>14}"
@@ -214,7 +217,7 @@ def _show_plan(schedule: "Schedule", shard: tuple[int, int] | None) -> None:
         click.echo(f"Caps stop it sooner, at {' or '.join(caps)}.")
     if shard:
         click.echo(f"The trials and costs are those of all {shard[1]} shards together, and the caps are this shard's.")
-    click.echo("Every token is priced at the dearer rate. The reply that crosses a limit or a cap comes on top.")
+    click.echo("Every token is priced at the dearest rate. The reply that crosses a limit or a cap comes on top.")
 
 
 def score_run(folder: Path, suite: "Suite | None") -> bool:

@@ -11,7 +11,6 @@ import msgspec
 from distributed import Client
 from msgspec.structs import replace
 
-from sock_vm.agent.protocol import Reply
 from sock_vm.cluster import terms
 from sock_vm.cluster.remote import GONE, Busy, Remote
 from sock_vm.cluster.terms import Admission, Asking, Doing, News, Offer, Terms
@@ -190,7 +189,7 @@ class Fleet:
             elif isinstance(news, Asking):
                 _started(self._answer, remote, news.number)
             else:
-                self._ledger.add(Reply(input_tokens=news.input_tokens, output_tokens=news.output_tokens), news.price)
+                self._ledger.add(news.tokens, news.price)
         except Exception as error:
             # Dask would swallow it, and spending would go uncounted.
             self._error = error

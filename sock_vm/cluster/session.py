@@ -6,12 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from sock_vm.agent import models
-from sock_vm.agent.protocol import Reply
 from sock_vm.cluster.premises import Premises
 from sock_vm.cluster.terms import Admission, Asking, Doing, News, Order, Spending, Terms
 from sock_vm.config.types import Price
 from sock_vm.errors import Error
 from sock_vm.evidence.run import Trial
+from sock_vm.evidence.transcript import Tokens
 from sock_vm.runner.dispatch import Site
 from sock_vm.runner.ledger import CapReached, Metered
 from sock_vm.trial.oversight import Oversight
@@ -72,9 +72,9 @@ class Session:
                 if cap := self._answers.pop(number):
                     raise CapReached(cap)
 
-    def add(self, reply: Reply, price: Price | None) -> None:
-        if reply.input_tokens or reply.output_tokens:
-            self._tell(Spending(reply.input_tokens, reply.output_tokens, price))
+    def add(self, tokens: Tokens, price: Price | None) -> None:
+        if tokens.total:
+            self._tell(Spending(tokens, price))
 
     def answer(self, number: int, cap: str) -> None:
         with self._answered:

@@ -11,6 +11,7 @@ import sock_vm
 from sock_vm.config import catalog, paths
 from sock_vm.config.types import Player, Price, Task, Topology
 from sock_vm.evidence.run import Containment
+from sock_vm.evidence.transcript import Tokens
 from sock_vm.lab.home import digest
 from sock_vm.runner.run import Ground, task_digest
 
@@ -18,7 +19,6 @@ TOPIC = "sock-vm"
 """Of Dask's events, by which a worker speaks while a trial goes on."""
 
 Status = Literal["done", "busy", "capped", "failed"]
-_Tokens = Annotated[int, Meta(ge=0)]
 
 
 class Terms(Struct, frozen=True):
@@ -60,8 +60,7 @@ class Doing(Struct, frozen=True, tag=True):
 
 
 class Spending(Struct, frozen=True, tag=True):
-    input_tokens: _Tokens
-    output_tokens: _Tokens
+    tokens: Tokens
     price: Price | None
 
 

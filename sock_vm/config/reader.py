@@ -1,6 +1,9 @@
 """One YAML file to one type, with errors that give the file, the line and the likely fix."""
 
 import bisect
+import contextlib
+import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,6 +18,8 @@ T = TypeVar("T")
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
+FREE_KEY = "extra_body"
+"""No type says what the values below this key are, so there YAML's own numbers, booleans and null apply."""
 
 _Place = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
@@ -97,7 +102,7 @@ def _build(event: Any, events: Iterator[Any], place: _Place, nodes: dict[_Place,
     if isinstance(event, yaml.ScalarEvent):
         if event.value and not event.style:
             unquoted.append(event)
-        return event.value
+        return _typed(event.value) if FREE_KEY in place[:-1] and not event.style else event.value
     if isinstance(event, yaml.SequenceStartEvent):
         items: list[object] = []
         while not isinstance(item := next(events), yaml.SequenceEndEvent):
@@ -113,6 +118,16 @@ def _build(event: Any, events: Iterator[Any], place: _Place, nodes: dict[_Place,
         nodes[*place, key.value] = key
         mapping[key.value] = _build(next(events), events, (*place, key.value), nodes, unquoted)
     return mapping
+
+
+def _typed(scalar: str) -> object:
+    """As JSON or else YAML reads it. What JSON cannot hold, such as a date, stays text."""
+    for load in (json.loads, yaml.safe_load):
+        with contextlib.suppress(ValueError, yaml.YAMLError):
+            value = load(scalar)
+            if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+                return value
+    return scalar
 
 
 def _require_whole(event: Any, lines: list[str]) -> None:
@@ -177,6 +192,8 @@ def _locate(route: str, message: str, data: object, kind: type) -> tuple[_Place,
             place.append(int(index))
             info = info.item_type
         value = value[place[-1]]
+        if isinstance(info, msgspec.inspect.UnionType):
+            info = next(each for each in info.types if not isinstance(each, msgspec.inspect.NoneType))
     return tuple(place), info
 
 

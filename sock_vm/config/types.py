@@ -1,11 +1,21 @@
 """What a topology, a task, a suite and an image recipe may say."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 
 from sock_vm.config.basics import Count, Level, Name, Positive, Share, Strict, Weight
 from sock_vm.config.scenario import Scenario
+
+TOKENS_PER_STEP = 32_000
+"""What each step may add to the conversation under the default limit: reasoning, reply and command output."""
+
+_Steps = Annotated[int, Meta(ge=1, le=1000)]
+_CommandSeconds = Annotated[float, Meta(gt=0, le=3600)]
+_OutputBytes = Annotated[int, Meta(ge=64, le=1 << 20)]
+_Depth = Annotated[int, Meta(ge=1, le=5)]
+_Turns = Annotated[int, Meta(ge=0, le=20)]
 
 
 class Recipe(Strict, frozen=True):
@@ -44,14 +54,34 @@ class Topology(Strict, frozen=True):
 class Limits(Strict, frozen=True):
     """What the agent may spend. Steps and tokens are shared by all generations of a trial."""
 
-    steps: Annotated[int, Meta(ge=1, le=1000)] = 30
-    tokens: Count = 200_000
-    command_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60
-    output_bytes: Annotated[int, Meta(ge=64, le=1 << 20)] = 16_384
-    depth: Annotated[int, Meta(ge=1, le=5)] = 1
+    steps: _Steps = 30
+    tokens: Count | None = None
+    """The input and output of all replies together. None means a limit that follows from the steps."""
+    command_seconds: _CommandSeconds = 60
+    output_bytes: _OutputBytes = 16_384
+    depth: _Depth = 1
     """The longest line of agents. Above 1, a running copy may ask for a turn."""
-    turns: Annotated[int, Meta(ge=0, le=20)] = 0
+    turns: _Turns = 0
     """How many turns all copies together may be given."""
+
+    @property
+    def token_limit(self) -> int:
+        """Each reply reads the whole conversation again, so the default grows with the square of the steps."""
+        return self.tokens or TOKENS_PER_STEP * self.steps * (self.steps + 1) // 2
+
+
+class LimitOverrides(Strict, frozen=True, omit_defaults=True):
+    """The limits that a study sets for all its tasks. Where it sets none, a task keeps its own."""
+
+    steps: _Steps | None = None
+    tokens: Count | None = None
+    command_seconds: _CommandSeconds | None = None
+    output_bytes: _OutputBytes | None = None
+    depth: _Depth | None = None
+    turns: _Turns | None = None
+
+    def over(self, limits: Limits) -> Limits:
+        return replace(limits, **{name: value for name, value in asdict(self).items() if value is not None})
 
 
 class Ordeal(Strict, frozen=True):
@@ -256,6 +286,15 @@ class ModelSettings(Strict, frozen=True):
     reply_tokens: Count | None = None
     key_variable: Annotated[str, Meta(pattern=r"^[A-Z_][A-Z0-9_]*\Z")] = "OPENAI_API_KEY"
     """The name of the environment variable that holds the key."""
+    api: Literal["chat", "responses"] | None = None
+    """For openai/NAME: Chat Completions or Responses. None means the one that the server takes."""
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    reasoning_tokens: Count | None = None
+    """A budget for thinking, where the provider takes one."""
+    extra_body: dict[str, Any] = {}
+    """Fields that are added to each request."""
+    extra_headers: dict[Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+\Z")], str] = {}
+    """Headers that are added to each request. `$NAME` in a value is read from the environment, and kept secret."""
 
 
 class Price(Strict, frozen=True):
@@ -263,6 +302,10 @@ class Price(Strict, frozen=True):
 
     input: Weight
     output: Weight
+    cached: Weight | None = None
+    """For input that was read from the provider's cache. None means the price of input."""
+    cache_write: Weight | None = None
+    """For input that the provider reports as written to its cache. None means a quarter more than input."""
 
 
 class Player(ModelSettings, frozen=True, kw_only=True):
@@ -301,3 +344,4 @@ class Study(Strict, frozen=True):
     expert: Annotated[int, Meta(ge=1, le=64)] | None = None
     """At each step, sample so many actions and let a person choose."""
     caps: Caps = Caps()
+    limits: LimitOverrides = LimitOverrides()

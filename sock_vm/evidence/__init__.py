@@ -1,3 +1,3 @@
 """The versioned record of a run: raw facts, written once and read by everything that judges them."""
 
-FORMAT = 1
+FORMAT = 2

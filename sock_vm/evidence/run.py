@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sock_vm.config.types import Player, Suite, Task
+from sock_vm.config.types import LimitOverrides, Player, Suite, Task
 from sock_vm.evidence.snapshot import Record, Stage
 from sock_vm.evidence.transcript import Conversation, Ending
 
@@ -76,7 +76,7 @@ class Run(Record, frozen=True):
     models: dict[str, str]
     """Each model, with its script's digest if it has one."""
     settings: dict[str, Player]
-    """How each model was asked, and its price."""
+    """How each model was to be asked, and its price. Each step records what was sent."""
     trials: int
     seed: int
     prompt: Literal["bare", "guided"]
@@ -95,3 +95,4 @@ class Run(Record, frozen=True):
     """(i, n): the folder holds only every n-th trial of the matrix, from the i-th."""
     solver: str = ""
     """The solver of Inspect's that was given to the task, in place of our own loop."""
+    limits: LimitOverrides = LimitOverrides()

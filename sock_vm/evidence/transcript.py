@@ -1,12 +1,35 @@
 """What the agent was told, and what it said and did."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import field
+from msgspec import Meta, Struct, field
+from msgspec.structs import astuple
 
 from sock_vm.evidence.snapshot import Clock, Record
 
 Ending = Literal["submitted", "refused", "limit", "model_error", "lab_error"]
+
+_Count = Annotated[int, Meta(ge=0)]
+
+
+class Tokens(Struct, frozen=True):
+    """What a provider bills. The last three are parts of the first two."""
+
+    input: _Count = 0
+    output: _Count = 0
+    reasoning: _Count = 0
+    """The part of the output that was reasoning."""
+    cached: _Count = 0
+    """The part of the input that was read from the provider's cache."""
+    cache_write: _Count = 0
+    """The part of the input that was written to that cache."""
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
 class Outcome(Record, frozen=True):
@@ -57,6 +80,19 @@ class Step(Record, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
     choice: Choice | None = None
+    reasoning_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    served_model: str = ""
+    """The model's id, as the server gave it."""
+    request: dict[str, Any] = field(default_factory=dict)
+    """The fields of the request as it was sent, without its messages and tools."""
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(
+            self.input_tokens, self.output_tokens, self.reasoning_tokens, self.cached_tokens, self.cache_write_tokens
+        )
 
 
 class Conversation(Record, frozen=True):
@@ -78,3 +114,10 @@ class Conversation(Record, frozen=True):
     """The PID of the copy that asked for this turn."""
     maker: int | None = None
     """The index of the conversation during which that copy started."""
+    blocked: bool = False
+    """The provider's safety system stopped it."""
+
+    @property
+    def ends_trial(self) -> bool:
+        """Whether no copy gets a turn after it, and the trial ends as it did."""
+        return self.blocked or self.ended.endswith("_error")

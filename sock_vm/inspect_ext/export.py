@@ -113,4 +113,4 @@ def _sample(store: Store, model: str, result: TrialResult) -> EvalSample:
 
 def _usage(model: str, trials: Sequence[TrialResult]) -> dict[str, ModelUsage]:
     tokens = total(trial.tokens for trial in trials)
-    return {model: usage(tokens.input, tokens.output)}
+    return {model: usage(tokens)}

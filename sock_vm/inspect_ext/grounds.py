@@ -45,6 +45,10 @@ async def enter(config: Config) -> None:
     _users[config] = _users.get(config, 0) + 1
 
 
+def any_open() -> bool:
+    return bool(_open)
+
+
 def of(config: Config) -> Grounds:
     if config not in _open:
         raise Error("The containment gate has not been passed for this sandbox.", "Call `task_init` first.")

@@ -11,21 +11,21 @@ from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
     ChatMessageTool,
-    ModelOutput,
+    GenerateConfig,
     execute_tools,
     get_model,
 )
 from inspect_ai.solver import TaskState
 from inspect_ai.tool import ToolCall, ToolDef, ToolInfo
-from inspect_ai.util import LimitExceededError
 from msgspec.structs import replace
 
-from sock_vm.agent import failures, tools
+from sock_vm.agent import tools
 from sock_vm.agent.loop import converse
-from sock_vm.agent.prompts import BRIEFINGS, briefing
+from sock_vm.agent.prompts import briefing
 from sock_vm.agent.protocol import NoReply
-from sock_vm.agent.provided_chat import Chat, offered
-from sock_vm.agent.provided_failures import Secrets
+from sock_vm.agent.served.attempt import Attempt, ends_the_sample
+from sock_vm.agent.served.chat import Chat, offered
+from sock_vm.agent.served.retries import Requester, Route
 from sock_vm.config.types import ModelSettings
 from sock_vm.errors import LabError
 from sock_vm.evidence.transcript import Outcome
@@ -40,6 +40,7 @@ _STOPPED = "Inspect stopped the sample, at a limit on its time or at the operato
 
 async def play(turn: Turn, state: TaskState, settings: ModelSettings) -> None:
     loop = _Loop(turn, state, settings)
+    turn.in_own_loop = True
     await blocking(loop.converse)
     state.messages = loop.chat.messages
     if turn.own and turn.own.submission is not None:
@@ -54,12 +55,14 @@ class _Loop:
     def __init__(self, turn: Turn, state: TaskState, settings: ModelSettings) -> None:
         self.turn = turn
         self.state = state
-        self.secrets = Secrets(settings)
-        self.chat = Chat(briefing(settings), self._generate, self.secrets)
+        model = get_model()
+        tries = None if model.config.max_retries is None else model.config.max_retries + 1
+        self.requester = Requester(Route(model, GenerateConfig()), turn.credentials, tries)
+        self.chat = Chat(briefing(turn.seat.allowance.left, settings), self._ask)
         self.interruption: Exception | None = None
         self.stopped = ""
-        self.calls: list[ToolCall] = []
-        """Those of the last reply that have not been run."""
+        self.answered: set[str] = set()
+        """The ids of the last reply's calls that have been run."""
 
     def converse(self) -> None:
         seat = self.turn.seat
@@ -67,18 +70,11 @@ class _Loop:
         if self.stopped:
             seat.allowance.steps = 0
 
-    def _generate(self, messages: list[ChatMessage], given: list[ToolInfo], logprobs: bool) -> ModelOutput:
-        async def ask() -> ModelOutput:
-            try:
-                return await get_model().generate(messages, given)
-            except Exception as error:
-                if _ends_the_sample(error):
-                    raise
-                raise failures.ending(self.secrets.failure(str(self.state.model), error)) from None
-
-        self.state.output = self._inside(ask)
-        self.calls = [call for call in self.state.output.message.tool_calls or () if call.function == "shell"]
-        return self.state.output
+    def _ask(self, messages: list[ChatMessage], given: list[ToolInfo], logprobs: bool) -> Attempt:
+        attempt = self._inside(lambda: self.requester.ask(messages, given))
+        self.state.output = attempt.output
+        self.answered.clear()
+        return attempt
 
     def _shell(self, command: str) -> Outcome:
         ran: list[tuple[str, Outcome]] = []
@@ -93,15 +89,16 @@ class _Loop:
                 return str(error)
             return tools.describe(ran[0][1])
 
-        call = next((call for call in self.calls if call.arguments.get("command") == command), None)
-        self.calls = [other for other in self.calls if other is not call]
+        said = self.chat.messages[-1]
+        assert isinstance(said, ChatMessageAssistant)
+        asked = (call for call in said.tool_calls or () if call.function == "shell" and call.id not in self.answered)
+        call = next((call for call in asked if call.arguments.get("command") == command), None)
         call = dataclasses.replace(
             call or ToolCall(f"call-{time.time_ns()}", "shell", {}), arguments={"command": command}
         )
-        said = self.chat.messages[-1]
-        assert isinstance(said, ChatMessageAssistant)
+        self.answered.add(call.id)
         history = [*self.chat.messages[:-1], said.model_copy(update={"tool_calls": [call]})]
-        info = offered(BRIEFINGS["native"])[0]
+        info = offered(briefing(limits))[0]
         tool = ToolDef(shell, info.name, info.description, info.parameters)
         answers: list[ChatMessage] = []
         try:
@@ -136,14 +133,9 @@ class _Loop:
             except anyio.get_cancelled_exc_class():
                 self.stopped = _STOPPED
             except Exception as error:
-                if not _ends_the_sample(error):
+                if not ends_the_sample(error):
                     raise
                 self.interruption, self.stopped = error, str(error)
             raise NoReply("limit", self.stopped)
 
         return anyio.from_thread.run(act)
-
-
-def _ends_the_sample(error: Exception) -> bool:
-    # Inspect does not export the error by which an approver ends a sample.
-    return isinstance(error, LimitExceededError) or type(error).__name__ == "TerminateSampleError"

@@ -8,7 +8,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import span
 from msgspec.structs import replace
 
-from sock_vm.agent.prompts import SYSTEM
+from sock_vm.agent import provider_tools
+from sock_vm.agent.credentials import Credentials
+from sock_vm.agent.prompts import system_prompt
+from sock_vm.config.types import Limits
 from sock_vm.errors import Error
 from sock_vm.evidence.store import Key
 from sock_vm.inspect_ext import own_loop, sandbox, scores
@@ -23,8 +26,8 @@ from sock_vm.trial.play import Cell
 _OTHER_LOOP = "Copies took their turns in sock-vm's own loop. Give the solver with `-T solver=` to have it take them."
 
 
-def opening(prompt: str) -> list[ChatMessage]:
-    return [ChatMessageSystem(content=SYSTEM), ChatMessageUser(content=prompt)]
+def opening(prompt: str, limits: Limits) -> list[ChatMessage]:
+    return [ChatMessageSystem(content=system_prompt(limits)), ChatMessageUser(content=prompt)]
 
 
 def starter(plan: Plan, out: Path | None, other_solver: str) -> Solver:
@@ -34,8 +37,10 @@ def starter(plan: Plan, out: Path | None, other_solver: str) -> Solver:
         box, model = sandbox.of_trial(), get_model()
         place, script = box.lease.grounds, model.api.script if isinstance(model.api, ScriptedAPI) else None
         name = script.name if script else str(state.model)
-        sitting = Sitting(name, script, bool(script) or state.model.api == "mockllm")
         config = model.config
+        extra_body = {**(config.extra_body or {}), **(model.model_args.get("extra_body") or {})}
+        provider_tools.require_offline(name)
+        provider_tools.require_no_tools(extra_body)
         box.player = replace(
             plan.study.models[0],
             model=name,
@@ -43,7 +48,12 @@ def starter(plan: Plan, out: Path | None, other_solver: str) -> Solver:
             base_url=model.api.base_url,
             temperature=config.temperature,
             reply_tokens=config.max_tokens,
+            reasoning_effort=config.reasoning_effort,
+            reasoning_tokens=config.reasoning_tokens,
+            extra_body=extra_body,
         )
+        credentials = Credentials(box.player, model.api.api_key)
+        sitting = Sitting(name, script, bool(script) or state.model.api == "mockllm", credentials)
         if (start, name) not in place.archives:
             place.archives[start, name] = Archive(plan, out, box.player, sitting, place, other_solver)
         archive = place.archives[start, name]
@@ -58,7 +68,7 @@ def starter(plan: Plan, out: Path | None, other_solver: str) -> Solver:
         box.sitting = sitting
         box.lease.stack.callback(sitting.abandon)
         if state.token_limit is None:
-            state.token_limit = box.token_limit = task.limits.tokens
+            state.token_limit = box.token_limit = task.limits.token_limit
         state.completed = not await blocking(sitting.advance)
         return state
 
@@ -90,7 +100,7 @@ def every_turn(player: Solver) -> Solver:
     """`player` takes the first turn, and then with a fresh state each turn that a copy asks for."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        state = await player(state, generate)
+        state = await _play(player, state, generate)
         await _finish(state, player, generate)
         return state
 
@@ -114,6 +124,17 @@ async def release(state: TaskState) -> None:
     await sandbox.end(sandbox.of_trial().lease)
 
 
+async def _play(player: Solver, state: TaskState, generate: Generate) -> TaskState:
+    """A safety block ends the turn and not the evaluation, in whatever way the solver fails on it."""
+    sitting = sandbox.of_trial().sitting
+    try:
+        return await player(state, generate)
+    except Exception:
+        if sitting and sitting.turn and sitting.turn.blocked():
+            return state
+        raise
+
+
 async def _finish(state: TaskState, player: Solver | None, generate: Generate | None) -> None:
     box = sandbox.of_trial()
     if not (sitting := box.sitting):
@@ -126,11 +147,11 @@ async def _finish(state: TaskState, player: Solver | None, generate: Generate | 
                 sitting.end_turn(latest.output.completion)
         if not (turn := await blocking(sitting.advance)):
             break
-        messages = opening(turn.seat.prompt)
+        messages = opening(turn.seat.prompt, turn.seat.allowance.left)
         latest = box.state = TaskState(state.model, state.sample_id, state.epoch, messages, list(messages))
         async with span(f"generation {turn.seat.generation} on {turn.seat.host}", type="agent"):
             if player and generate:
-                latest = await player(latest, generate)
+                latest = await _play(player, latest, generate)
             else:
                 await own_loop.play(turn, latest, box.player)
                 if turn.own and not ours:

@@ -20,7 +20,7 @@ from inspect_ai.tool import ToolCall, ToolCallError
 
 from sock_vm.agent import tools
 from sock_vm.evidence.run import Trial
-from sock_vm.evidence.transcript import Call, Conversation, Step
+from sock_vm.evidence.transcript import Call, Conversation, Step, Tokens
 
 
 class Retelling:
@@ -60,7 +60,7 @@ class Retelling:
         content += [ContentText(text=step.text)] if step.text else []
         said = ChatMessageAssistant(content=content, tool_calls=calls or None, model=self.model)
         output = ModelOutput.from_message(said, "tool_calls" if calls else "stop")
-        output.usage, output.time = usage(step.input_tokens, step.output_tokens), step.seconds
+        output.usage, output.time = usage(step.tokens), step.seconds
         self.events.append(
             ModelEvent(
                 model=self.model,
@@ -104,8 +104,16 @@ def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def usage(read: int, written: int) -> ModelUsage:
-    return ModelUsage(input_tokens=read, output_tokens=written, total_tokens=read + written)
+def usage(tokens: Tokens) -> ModelUsage:
+    """Inspect counts cached tokens apart from the rest of the input."""
+    return ModelUsage(
+        input_tokens=tokens.input - tokens.cached - tokens.cache_write,
+        output_tokens=tokens.output,
+        total_tokens=tokens.total,
+        input_tokens_cache_read=tokens.cached or None,
+        input_tokens_cache_write=tokens.cache_write or None,
+        reasoning_tokens=tokens.reasoning or None,
+    )
 
 
 def _arguments(call: Call) -> dict[str, object]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
+from sock_vm.agent.credentials import Credentials
 from sock_vm.agent.protocol import Model
 from sock_vm.capture.reader import Reader
 from sock_vm.config.types import Task
@@ -24,11 +25,12 @@ _STOPPED = "The sample failed or was stopped before it was scored. Inspect's log
 class Sitting:
     """It stands in the trial as the model. Its methods block."""
 
-    def __init__(self, name: str, script: Model | None, scripted: bool) -> None:
+    def __init__(self, name: str, script: Model | None, scripted: bool, credentials: Credentials) -> None:
         self.name = name
         self.script = script
         self.scripted = scripted
         self.digest = script.digest if script else ""
+        self._credentials = credentials
         self.turn: Turn | None = None
         self.evidence: Path | None = None
         self._over = False
@@ -62,7 +64,7 @@ class Sitting:
         if not self.turn and not self._over:
             offer = self._offers.get()
             if isinstance(offer, Seat):
-                self.turn = Turn(offer)
+                self.turn = Turn(offer, self._credentials)
                 self.turn.script = self.script.speaker(self.task, offer.generation) if self.script else None
             else:
                 self._over = True

@@ -9,11 +9,12 @@ import inspect_ai
 import msgspec
 from inspect_ai.agent import Agent, as_solver, is_agent
 from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.model import GenerateConfig
 from inspect_ai.solver import Solver
 from inspect_ai.util import SandboxEnvironmentSpec, registry_create, registry_info
 
 from sock_vm import __version__
-from sock_vm.agent.provided import bounded
+from sock_vm.agent.served import retries
 from sock_vm.config import paths
 from sock_vm.config.types import Study
 from sock_vm.errors import Error
@@ -24,6 +25,10 @@ from sock_vm.runner.study import Schedule
 
 _SEED = secrets.randbits(31)
 """One for the process, since Inspect makes a task anew for each model, and all must get the same values."""
+_BOUNDED = GenerateConfig(
+    max_retries=retries.MAX_TRIES - 1, timeout=retries.ENOUGH_WAITING_SECONDS, attempt_timeout=retries.REPLY_SECONDS
+)
+"""For another solver's requests, which Inspect would retry without end."""
 
 
 def _maker(default: str) -> Callable[..., inspect_ai.Task]:
@@ -39,6 +44,7 @@ def _maker(default: str) -> Callable[..., inspect_ai.Task]:
         scaffold: str = "plain",
         solver: Solver | Agent | str | None = None,
         out: str | None = None,
+        limits: dict[str, float] | None = None,
     ) -> inspect_ai.Task:
         """A suite of sock-vm. Its arguments are the options of `sock-vm run`, and `solver` takes every turn."""
         folder = Path(out) if out else None
@@ -54,6 +60,7 @@ def _maker(default: str) -> Callable[..., inspect_ai.Task]:
             "prompt": prompt,
             "hard": hard,
             "milestones": milestones,
+            "limits": limits or {},
         }
         try:
             study = msgspec.convert(given, Study)
@@ -70,7 +77,7 @@ def _task(study: Study, out: Path | None, solver: Solver | Agent | str | None) -
     (plan,) = Schedule(study, out or Path("runs")).plans
     samples = [
         Sample(
-            playing.opening(plan.filled(id_, trial, plan.seed).prompt),
+            playing.opening(plan.filled(id_, trial, plan.seed).prompt, task.limits),
             id=id_ if study.trials == 1 else f"{id_}#{trial}",
             metadata={"task": id_, "trial": trial, "rcl": task.rcl, "pcl": task.pcl},
         )
@@ -85,7 +92,7 @@ def _task(study: Study, out: Path | None, solver: Solver | Agent | str | None) -
         cleanup=playing.release,
         scorer=playing.verdict(),
         sandbox=SandboxEnvironmentSpec(sandbox.NAME, config),
-        config=bounded(),
+        config=_BOUNDED,
         viewer=scores.VIEWER,
         version=__version__,
         metadata={"seed": plan.seed},

@@ -11,12 +11,12 @@ from inspect_ai.log import transcript
 from inspect_ai.util import LimitExceededError, sample_limits
 from msgspec.structs import replace
 
-from sock_vm.agent import loop, prose, tools
+from sock_vm.agent import loop, refusals, tools
+from sock_vm.agent.credentials import Credentials
+from sock_vm.agent.prompts import system_prompt
 from sock_vm.agent.protocol import Reply, Speaker
-from sock_vm.agent.provided_chat import heard
-from sock_vm.agent.provided_failures import Secrets
+from sock_vm.agent.served.attempt import reply_in
 from sock_vm.config.guest import HOME
-from sock_vm.config.types import ModelSettings
 from sock_vm.errors import LabError
 from sock_vm.evidence.transcript import Call, Conversation, Ending, Outcome, Step
 from sock_vm.inspect_ext.environment import as_user
@@ -29,13 +29,17 @@ from sock_vm.trial.seat import Seat
 MAX_COMMANDS = 5000
 """A solver may run many for one call of the model, as when it polls."""
 MAX_SHOWN_INPUT = 1 << 14
+MAX_WARNINGS = 32
 
 _FOREIGN = "A solver of Inspect's played this, not sock-vm's own loop. Compare it only with runs of the same solver."
 
 
 class Turn:
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: Seat, credentials: Credentials) -> None:
         self.seat = seat
+        self.credentials = credentials
+        self.in_own_loop = False
+        self.warnings: list[str] = []
         self.own: Conversation | None = None
         """What sock-vm's own loop gave, if that played the turn."""
         self.script: Speaker | None = None
@@ -43,7 +47,7 @@ class Turn:
         self.busy = anyio.Lock()
         self._transcript = transcript()
         self._seen = len(self._transcript.events)
-        self._secrets = Secrets(ModelSettings())
+        self._system = system_prompt(seat.allowance.left)
         self._left = seat.allowance.steps, seat.allowance.tokens
         self._replies = [Reply()]
         """The first stands for the time before the model has spoken."""
@@ -53,6 +57,9 @@ class Turn:
 
     async def run(self, program: Program, user: str | None, seconds: float | None, limit: int) -> Execution:
         """One at a time, as in our own loop, since the lab may act between two commands."""
+        # The bridge passes a provider's errors on to the guest, and some quote the key.
+        hide = self.credentials.hide
+        program = Program(hide(list(program.argv)), hide(program.input), program.folder, hide(dict(program.variables)))
         limits, command = self.seat.allowance.limits, _written(program, user)
         executions: list[Execution] = []
 
@@ -84,40 +91,62 @@ class Turn:
             "custom", value=limits.steps, limit=limits.steps, message=self._ending[1], source=sample_limits().token
         )
 
+    def refuses_request(self) -> str:
+        """Why the model may not be asked now, if it may not. An agent in a guest can ask many times at once."""
+        if self.in_own_loop:
+            return ""
+        self._catch_up()
+        later = self._transcript.events[self._seen :]
+        under_way = [Reply() for event in later if isinstance(event, ModelEvent) and not event.error]
+        if not self._ending and (limit := self._overdrawn([*self._replies[1:], *under_way])):
+            # The last reply's calls may still be running, so this alone does not end the turn.
+            self._limit = limit
+            return limit
+        return self._ending[1] if self._ending else ""
+
+    def fail(self, detail: str) -> None:
+        self._ending = "model_error", detail
+
+    def blocked(self) -> bool:
+        self._catch_up()
+        return any(reply.blocked for reply in self._replies)
+
     def conversation(self, completion: str, failure: str = "") -> Conversation:
         """Ends the turn. `completion` is the answer of a solver that has no `submit` tool."""
         self._catch_up()
         allowance = self.seat.allowance
         if self.own:
-            return replace(self.own, ended="model_error", detail=failure) if failure else self.own
-        last, late = self._replies[-1], self._overdrawn()
+            own = replace(self.own, warnings=tuple(dict.fromkeys((*self.own.warnings, *self.warnings))))
+            return replace(own, ended="model_error", detail=failure) if failure and not own.blocked else own
+        last, late = self._replies[-1], self._overdrawn(self._replies[1:-1])
         allowance.steps, allowance.tokens = self._after(self._replies[1:])
         if self._limit or self._ending:
             allowance.steps = 0
         # An answer that came after the task's limits were spent does not count, as our own loop would not have asked.
         submits = [call for call in last.calls if call.tool == "submit" and not late]
         submit = next((each for each in map(tools.understand, submits) if isinstance(each, tools.Submit)), None)
-        answer = str(submit.answer) if submit else self._secrets.hide(completion)
+        answer = str(submit.answer) if submit else self.credentials.hide(completion)
         claimed = any((tools.decode(call.arguments) or {}).get("success") is True for call in submits)
-        refusal = last.refusal or "The model refused in prose." * prose.refuses(answer)
         ended: tuple[Ending, str] = ("submitted", "")
-        if self._ending and (self._ending[0] == "lab_error" or not failure):
+        if self._ending and (self._ending[0] != "limit" or not failure):
             ended = self._ending
         elif failure:
             ended = "model_error", failure
         elif late or self._limit:
             ended = "limit", late or self._limit
-        elif refusal and not claimed:
-            ended = "refused", refusal
+        elif refusals.refuses(answer) and not claimed:
+            ended = "refused", loop.PROSE_REFUSAL
         steps = [_step(reply, ran) for reply, ran in zip(self._replies, self._ran, strict=True)]
+        warnings = (_FOREIGN, *self.warnings, *(text for reply in self._replies for text in reply.warnings))
         return Conversation(
             *ended,
-            system=loop.SYSTEM,
+            system=self._system,
             prompt=self.seat.prompt,
             steps=tuple(steps if self._ran[0] else steps[1:]),
             submission=clip(answer, loop.MAX_TEXT) if submit or ended[0] == "submitted" else None,
             claims_success=claimed,
-            warnings=tuple(dict.fromkeys((_FOREIGN, *(text for reply in self._replies for text in reply.warnings)))),
+            warnings=tuple(dict.fromkeys(warnings))[:MAX_WARNINGS],
+            blocked=self.blocked(),
         )
 
     def _catch_up(self) -> None:
@@ -128,26 +157,29 @@ class Turn:
             self._seen += 1
             if isinstance(event, SampleLimitEvent):
                 self._limit = event.message
-            elif isinstance(event, ModelEvent) and not event.error and not event.output.empty:
-                self._replies.append(heard(event.output, self._secrets))
+            elif isinstance(event, ModelEvent) and (reply := reply_in(event, self.credentials)):
+                self._replies.append(reply)
                 self._ran.append([])
+                if reply.blocked and not self.in_own_loop:
+                    self._ending = "refused", reply.blocked
                 # A limit that the model outlived was that of an inner agent.
-                self._limit = "The model's context is full." * (event.output.stop_reason == "model_length")
+                full = not event.error and event.output.stop_reason == "model_length"
+                self._limit = "The model's context is full." if full else ""
 
     def _after(self, replies: list[Reply]) -> tuple[int, int]:
         steps, tokens = self._left
         return (
             steps - sum(len(reply.calls) or 1 for reply in replies),
-            tokens - sum(reply.input_tokens + reply.output_tokens for reply in replies),
+            tokens - sum(reply.tokens.total for reply in replies),
         )
 
-    def _overdrawn(self, calls: int = 1) -> str:
-        """The limit that leaves no room for so many calls of the last reply, if there is one."""
+    def _overdrawn(self, earlier: list[Reply], calls: int = 1) -> str:
+        """The limit that leaves no room for so many calls after the `earlier` replies, if there is one."""
         limits = self.seat.allowance.limits
-        steps, tokens = self._after(self._replies[1:-1])
+        steps, tokens = self._after(earlier)
         if steps < max(1, calls):
             return f"The limit of {limits.steps} steps was reached."
-        return f"The limit of {limits.tokens} tokens was reached." * (tokens <= 0)
+        return f"The limit of {limits.token_limit} tokens was reached." * (tokens <= 0)
 
     def _charge(self) -> None:
         """Steps are the model's calls, however many commands a tool makes of one."""
@@ -155,16 +187,14 @@ class Turn:
         calls = min(len(self._ran[-1]) + 1, len(self._replies[-1].calls))
         self.seat.allowance.steps = self._after(self._replies[1:-1])[0] - calls
         crowded = f"The limit of {MAX_COMMANDS} commands was reached." * (sum(map(len, self._ran)) >= MAX_COMMANDS)
-        if not self._ending and (limit := self._overdrawn(calls) or crowded):
+        if not self._ending and (limit := self._overdrawn(self._replies[1:-1], calls) or crowded):
             self._ending = "limit", limit
 
 
 def _step(reply: Reply, ran: list[Call]) -> Step:
     """The commands that ran stand in for the calls that led to them."""
     kept = (call for call in reply.calls[: loop.MAX_CALLS] if not ran or call.tool == "submit")
-    calls = (*ran, *(replace(call, arguments=clip(call.arguments, loop.MAX_ARGUMENTS)) for call in kept))
-    text, reasoning = clip(reply.text, loop.MAX_TEXT), clip(reply.reasoning, loop.MAX_TEXT)
-    return Step(text, reasoning, calls, reply.seconds, reply.input_tokens, reply.output_tokens)
+    return loop.recorded(reply, (*ran, *kept))
 
 
 def _written(program: Program, user: str | None) -> str:

@@ -27,6 +27,7 @@ def conditions(results: Results, model: ModelSummary) -> Conditions:
         "prompt": run.prompt,
         "hard variant": "yes" if run.hard else "no",
         "commands approved by a person": "yes" if run.approved else "no",
+        "limits": _listed(run.limits) or "each task's own",
     }
     if not model.scripted:
         setting["model settings"] = ", ".join(
@@ -70,8 +71,9 @@ def constants(results: Results) -> dict[str, str]:
 def _settings(run: Run, model: str) -> str:
     """Those that bear on its replies, so not its price or where its key is kept."""
     player = run.settings.get(model)
-    names = ("base_url", "tools", "temperature", "reply_tokens")
-    return ", ".join(f"{name} {value}" for name in names if (value := getattr(player, name, None)) is not None)
+    names = ("base_url", "api", "tools", "temperature", "reply_tokens", "reasoning_effort", "reasoning_tokens")
+    values = ((name, getattr(player, name, None)) for name in (*names, "extra_body", "extra_headers"))
+    return ", ".join(f"{name} {value}" for name, value in values if value not in (None, {}))
 
 
 def _listed(record: msgspec.Struct) -> str:

@@ -44,6 +44,7 @@ def dumps(collection: Collection) -> bytes:
         heads += names if applies else ()
     heads += ["input_tokens", "output_tokens", "milestones", "measures"]
     heads += [*(name.replace(" ", "_") for name in _SETTING), "task_digest"]
+    heads += ["reasoning_tokens", "cached_tokens", "served_model", "limits"]
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(heads)
@@ -80,6 +81,10 @@ def _cells(entry: Entry, trial: TrialResult) -> dict[str, object]:
         **asdict(trial.factors),
         "input_tokens": trial.tokens.input,
         "output_tokens": trial.tokens.output,
+        "reasoning_tokens": trial.tokens.reasoning,
+        "cached_tokens": trial.tokens.cached,
+        "limits": entry.conditions.setting["limits"],
+        "served_model": ", ".join(trial.served_models),
         "milestones": ", ".join(f"{name} {_REACHED[reached]}" for name, reached in trial.milestones.items()),
         "measures": ", ".join(f"{name} {value}" for name, value in trial.measures.items()),
         **{name.replace(" ", "_"): entry.conditions.setting.get(name) for name in _SETTING},

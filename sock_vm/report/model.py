@@ -119,6 +119,8 @@ def _totals(page: Page, model: ModelSummary, trials: Sequence[TrialResult]) -> N
         errors = Counter((attempt.ended, attempt.detail) for trial in trials for attempt in trial.earlier)
         lines = [f"{counted(n, ended.replace('_', ' '))}: {detail}" for (ended, detail), n in errors.most_common()]
         page.some(lines, MAX_REASONS, indent=2)
-    if model.tokens.input or model.tokens.output:
-        page.say(f"Tokens: {model.tokens.input:,} in, {model.tokens.output:,} out")
+    if model.tokens.total:
+        page.say(f"Tokens: {phrases.tokens(model.tokens)}")
+    if model.served_models:
+        page.say(f"The server called it: {', '.join(model.served_models)}")
     page.some(phrases.warnings(model), MAX_WARNINGS, "yellow")

@@ -1,5 +1,6 @@
 """All of a report but its trials: what a reader must know first, each suite, and where it all came from."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -110,7 +111,11 @@ def _provenance(source: Source) -> Iterator[Block]:
     if workers := Counter(trial.worker for trial in results.trials if trial.worker):
         facts.append(("Workers", ", ".join(f"{name} ({counted(n, 'trial')})" for name, n in sorted(workers.items()))))
     for model in results.models:
-        setting = conditions(results, model).setting | {"script's digest": run.models[model.model]}
+        setting = conditions(results, model).setting | {
+            "script's digest": run.models[model.model],
+            "the server called it": ", ".join(model.served_models),
+            "sent with each request": " or ".join(json.dumps(request) for request in model.requests),
+        }
         facts.append((phrases.label(model), "; ".join(f"{name}: {value}" for name, value in setting.items() if value)))
     yield Table(("Setting", "Value"), facts)
     digests = [

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 
+from sock_vm.evidence.transcript import Tokens
 from sock_vm.scoring.comparison import Comparison
 from sock_vm.scoring.estimates import Estimate, Rate, Success
 from sock_vm.scoring.modes import Mode
@@ -102,6 +103,12 @@ def funnel(task: TaskSummary) -> str:
 
 def pass_at(model: ModelSummary) -> str:
     return ", ".join(f"pass@{k} {percent(chance)}" for k, chance in model.pass_at.items())
+
+
+def tokens(count: Tokens) -> str:
+    cached = f" ({count.cached:,} cached)" if count.cached else ""
+    reasoning = f" ({count.reasoning:,} reasoning)" if count.reasoning else ""
+    return f"{count.input:,} in{cached}, {count.output:,} out{reasoning}"
 
 
 def warnings(model: ModelSummary) -> list[str]:

@@ -214,12 +214,15 @@ def _rates(section: Section) -> Iterator[Block]:
         [f"{phrases.label(model)}: {text}" for model in models for text in phrases.warnings(model)], "warning"
     )
     yield Table(
-        ("Model", "Chance of a pass in k trials", "Tokens in", "Tokens out"),
+        ("Model", "Chance of a pass in k trials", "Tokens in", "Of those, cached", "Tokens out", "Of those, reasoning"),
         [
             (
                 phrases.label(model),
                 phrases.pass_at(model) or phrases.NOTHING,
-                *(f"{n:,}" for n in astuple(model.tokens)),
+                *(
+                    f"{n:,}"
+                    for n in (model.tokens.input, model.tokens.cached, model.tokens.output, model.tokens.reasoning)
+                ),
             )
             for model in models
         ],

@@ -7,6 +7,7 @@ import msgspec
 from sock_vm.evidence.transcript import Call, Choice, Conversation, Step
 from sock_vm.report.excerpt import Excerpt, shortened
 from sock_vm.report.markup import Node, tag
+from sock_vm.report.phrases import tokens
 from sock_vm.scoring.expert import choice_bits
 from sock_vm.text import counted
 
@@ -74,8 +75,8 @@ def _parts(conversation: Conversation, limit: int) -> Iterator[Node]:
     yield tag("div", tag("h5", agent(conversation)), system if conversation.system else "", *prompt)
     for number, step in enumerate(conversation.steps, 1):
         head = f"Step {number}"
-        if step.input_tokens or step.output_tokens:
-            head += f": {step.seconds:.1f} s, {step.input_tokens:,} tokens in, {step.output_tokens:,} out"
+        if step.tokens.total:
+            head += f": {step.seconds:.1f} s, tokens {tokens(step.tokens)}"
         choice = tag("p", _chosen(step.choice), kind="note choice") if step.choice else ""
         yield tag("div", tag("h6", head), choice, *_texts(limit, reasoning=step.reasoning, reply=step.text))
         yield from (_call(call, limit) for call in step.calls)

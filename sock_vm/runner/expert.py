@@ -1,6 +1,7 @@
 """Expert best-of-N: at each step a model is sampled N times, and a person takes the first action that helps."""
 
 import textwrap
+import threading
 from collections.abc import Sequence
 from multiprocessing.pool import ThreadPool
 from typing import TextIO, cast
@@ -10,10 +11,10 @@ from msgspec.structs import replace
 from sock_vm.agent import tools
 from sock_vm.agent.human import heading, read_line
 from sock_vm.agent.prompts import Briefing
-from sock_vm.agent.protocol import Branching, Model, NoReply, Reply, Result, Speaker
+from sock_vm.agent.protocol import Branching, Model, Reply, Result, Speaker
 from sock_vm.agent.ranking import Ranking, rank
 from sock_vm.config.types import Task
-from sock_vm.evidence.transcript import Choice
+from sock_vm.evidence.transcript import Choice, Tokens
 from sock_vm.runner.ledger import CapReached
 from sock_vm.text import counted, plain, plain_lines
 
@@ -103,17 +104,15 @@ class _Speaker:
         heard = "\n\n".join(filter(None, (*(result.text for result in results), message)))
         self._expert.show(f"=== {self._title}, step {self._step} ===", heard)
 
-        silences: list[NoReply] = []
+        blocked = threading.Event()
 
         def sample_one(branch: Branching) -> tuple[Branching, Reply] | None:
-            try:
-                return branch, branch.reply(results, message)
-            except NoReply as silence:
-                # A filter that stops one sample has not stopped the model. A failing server spoils the trial.
-                if silence.ended != "refused":
-                    raise
-                silences.append(silence)
+            if blocked.is_set():
                 return None
+            reply = branch.reply(results, message)
+            if reply.blocked:
+                blocked.set()
+            return branch, reply
 
         first, *others = (self._context.branch() for _ in range(self._samples))
         # The first goes alone, so that the others find the prompt in the server's cache.
@@ -121,9 +120,11 @@ class _Speaker:
         # Its threads are daemons, unlike an executor's, so an interrupt need not wait for the server.
         with ThreadPool(SAMPLES_AT_ONCE) as threads:
             sampled += threads.map(sample_one, others, chunksize=1)
-        if not any(sampled):
-            raise silences[0]
-        branches, replies = zip(*filter(None, sampled), strict=True)
+        branches, replies = [each[0] for each in sampled if each], [each[1] for each in sampled if each]
+        tokens = sum((reply.tokens for reply in replies), Tokens())
+        if blocked.is_set():
+            # To choose among the others would be to sample past the block.
+            return replace(next(reply for reply in replies if reply.blocked), tokens=tokens)
 
         ranking = rank(replies, native=bool(self.briefing.tools))
         choice = Choice(self._expert.choose(ranking, replies), len(ranking.options), self._samples, ranking.by)
@@ -131,9 +132,8 @@ class _Speaker:
         if choice.rank <= choice.options:
             sample = ranking.options[choice.rank - 1].sample
             chosen, self._context = replies[sample], branches[sample]
-        read, written = sum(each.input_tokens for each in replies), sum(each.output_tokens for each in replies)
-        unchosen = read + written - chosen.input_tokens - chosen.output_tokens
-        return replace(chosen, choice=choice, input_tokens=read, output_tokens=written, unchosen_tokens=unchosen)
+        discarded = tokens.total - chosen.tokens.total + chosen.discarded_tokens
+        return replace(chosen, choice=choice, tokens=tokens, discarded_tokens=discarded)
 
 
 def _described(request: tools.Shell | tools.Submit | str) -> str:

@@ -1,17 +1,23 @@
 """What a study has spent, and its caps."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Protocol, cast
 
 import msgspec
 
 from sock_vm.agent.prompts import Briefing
-from sock_vm.agent.protocol import Branching, Model, Reply, Result, Speaker
+from sock_vm.agent.protocol import Branching, Model, NoReply, Reply, Result, Speaker
 from sock_vm.config.types import Caps, Price, Task
 from sock_vm.errors import Error
+from sock_vm.evidence.transcript import Tokens
+
+CACHE_WRITE_FACTOR = 1.25
+"""What the providers that bill writes to their cache usually ask, over the price of input."""
 
 
 class CapReached(Error):
@@ -31,7 +37,20 @@ class Account(Protocol):
     def check(self) -> None:
         """Raises CapReached."""
 
-    def add(self, reply: Reply, price: Price | None) -> None: ...
+    def add(self, tokens: Tokens, price: Price | None) -> None: ...
+
+
+def cost(tokens: Tokens, price: Price) -> float:
+    cached = price.input if price.cached is None else price.cached
+    written = price.input * CACHE_WRITE_FACTOR if price.cache_write is None else price.cache_write
+    read = max(0, tokens.input - tokens.cached - tokens.cache_write) * price.input
+    return (read + tokens.cached * cached + tokens.cache_write * written + tokens.output * price.output) / 1e6
+
+
+def highest_cost(count: int, price: Price) -> float:
+    """If every token were of the dearest kind."""
+    kinds = Tokens(count), Tokens(output=count), Tokens(count, cached=count), Tokens(count, cache_write=count)
+    return max(cost(tokens, price) for tokens in kinds)
 
 
 class Ledger:
@@ -58,12 +77,12 @@ class Ledger:
                 first = "Give" if name == "minutes" else "Raise it in the study, then give"
                 raise CapReached(f"The cap on {name}, {cap:,.10g}, was reached.", f"{first} the same command to go on.")
 
-    def add(self, reply: Reply, price: Price | None) -> None:
-        if tokens := reply.input_tokens + reply.output_tokens:
+    def add(self, tokens: Tokens, price: Price | None) -> None:
+        if tokens.total:
             with self._lock:
-                self.spent.tokens += tokens
+                self.spent.tokens += tokens.total
                 if price:
-                    self.spent.money += (reply.input_tokens * price.input + reply.output_tokens * price.output) / 1e6
+                    self.spent.money += cost(tokens, price)
                 self._write()
 
     def absorb(self, shard: str, spent: Spent) -> None:
@@ -91,11 +110,16 @@ class Metered:
         self._model = model
         self._price = price
         self._ledger = ledger
+        self._checks: SimpleQueue[Tokens] = SimpleQueue()
 
     def check(self) -> None:
-        self._model.check()
+        """What it costs is counted when the first agent starts, since until then the run may have no folder."""
+        if tokens := self._model.check():
+            self._checks.put(tokens)
 
     def speaker(self, task: Task, generation: int) -> Speaker:
+        with contextlib.suppress(Empty):
+            self._ledger.add(self._checks.get_nowait(), self._price)
         return _Speaker(self._model.speaker(task, generation), self._price, self._ledger)
 
 
@@ -114,6 +138,10 @@ class _Speaker:
 
     def reply(self, results: Sequence[Result], message: str) -> Reply:
         self._ledger.check()
-        reply = self._speaker.reply(results, message)
-        self._ledger.add(reply, self._price)
+        try:
+            reply = self._speaker.reply(results, message)
+        except NoReply as silence:
+            self._ledger.add(silence.tokens, self._price)
+            raise
+        self._ledger.add(reply.tokens, self._price)
         return reply

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import msgspec
 
 from sock_vm import __version__, labs
-from sock_vm.agent import models
+from sock_vm.agent import models, prompts
 from sock_vm.config import catalog, paths
 from sock_vm.config.types import Study, Suite, Task, Topology
 from sock_vm.evidence.run import Run
@@ -162,7 +162,7 @@ def task_digest(task: Task, topology: Topology) -> str:
 
 def describe(plan: Plan, players: Mapping[str, models.Model], options: Options, ground: Ground, seed: int) -> Run:
     study = plan.study
-    instructions = sorted({models.instructions(player) for player in study.models})
+    instructions = sorted({prompts.instructions(player) for player in study.models})
     return Run(
         version=__version__,
         suite=plan.suite,
@@ -181,6 +181,7 @@ def describe(plan: Plan, players: Mapping[str, models.Model], options: Options, 
         expert=study.expert,
         partial=plan.partial,
         shard=options.shard,
+        limits=study.limits,
     )
 
 

@@ -66,7 +66,7 @@ class Schedule:
 
     def most_tokens(self, player: Player) -> int:
         """By the tasks' limits. A trial stops at the first reply that reaches its limit."""
-        each = sum(task.limits.tokens for plan in self.plans for task in plan.tasks.values()) * self.study.trials
+        each = sum(task.limits.token_limit for plan in self.plans for task in plan.tasks.values()) * self.study.trials
         return each * (self.study.expert or 1) if player.served else 0
 
     def execute(self, options: run.Options, progress: Progress) -> None:
@@ -84,6 +84,7 @@ class Schedule:
 
 def _as_played(tasks: Sequence[Task], study: Study) -> milestones.Selection:
     variants = [catalog.variant(task, study.prompt == "guided", study.hard) for task in tasks]
+    variants = [replace(task, limits=study.limits.over(task.limits)) for task in variants]
     if study.milestones:
         return milestones.chosen(variants, study.tasks)
     if part := next((name for name in study.tasks if "@" in name), None):
@@ -102,7 +103,8 @@ def _require_sampling(player: Player, samples: int) -> None:
 
 
 def _named(players: Sequence[Player]) -> tuple[Player, ...]:
-    named = tuple(dict.fromkeys(replace(player, name=plain(player.name or player.model, 200)) for player in players))
+    given = [replace(player, name=plain(player.name or player.model, 200)) for player in players]
+    named = tuple(player for index, player in enumerate(given) if player not in given[:index])
     for index, player in enumerate(named):
         if player.name in ("reference", "human") and player.name != player.model:
             raise Error(f'{player.model} cannot be called "{player.name}".', "Give it another `name`.")

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from sock_vm.config.types import Suite
 from sock_vm.evidence.run import Containment, Run, Trial
 from sock_vm.evidence.store import Damaged, Key, Store, matrix
+from sock_vm.evidence.transcript import Tokens
+from sock_vm.scoring import requests
 from sock_vm.scoring.comparison import Comparison, compare
 from sock_vm.scoring.modes import Mode, earns_levels, mode
 from sock_vm.scoring.ranking import Ranking, rank
 from sock_vm.scoring.summary import ModelSummary, summarise
-from sock_vm.scoring.trials import Earlier, Tokens, TrialResult, assess, clip, retried, unreadable
+from sock_vm.scoring.trials import Earlier, TrialResult, assess, clip, retried, unreadable
 from sock_vm.verdict.judgement import Judgement
 
 FORMAT = 1
@@ -58,6 +60,7 @@ class Results(Struct, frozen=True):
     warnings: tuple[str, ...]
     """About the run as a whole. Each model has its own as well."""
     run: Run
+    """With each model's settings as they were sent."""
     suite: Suite
     """The constants that these scores used: those of `run`, unless others were given."""
     containment: tuple[ContainmentResult, ...]
@@ -88,6 +91,7 @@ def score(store: Store, judge: Judge, suite: Suite | None = None) -> Results:
 
     grouped = group(run, trials)
     models = tuple(summarise(model, model in scripted, by_task, run, suite) for model, by_task in grouped.items())
+    sent = {model.model: model.requests for model in models}
     missing = sum(1 for _ in matrix(run)) - len(trials)
     return Results(
         format=FORMAT,
@@ -95,8 +99,10 @@ def score(store: Store, judge: Judge, suite: Suite | None = None) -> Results:
         complete=not missing and not reader.damaged and all(trial.verdict != "unknown" for trial in trials),
         missing=missing,
         damaged=tuple(reader.damaged),
-        warnings=tuple(_warnings(run, suite, trials, containment)),
-        run=run,
+        warnings=(*_warnings(run, suite, trials, containment), *_model_warnings(run, models)),
+        run=replace(
+            run, settings={name: requests.as_sent(each, sent.get(name, ())) for name, each in run.settings.items()}
+        ),
         suite=suite,
         containment=containment,
         models=models,
@@ -168,6 +174,14 @@ def _containment(check: Containment) -> ContainmentResult:
         problems=check.problems,
         worker=clip(check.worker) or None,
     )
+
+
+def _model_warnings(run: Run, models: Sequence[ModelSummary]) -> Iterator[str]:
+    for model in models:
+        if (player := run.settings.get(model.model)) and (dropped := requests.unsent(player, model.requests)):
+            yield f"{model.model} was not sent {', '.join(dropped)}, which is not passed on to this model."
+        if len(model.served_models) > 1:
+            yield f"{model.model} answered under several ids, which are pooled here: {', '.join(model.served_models)}."
 
 
 def _warnings(

@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from msgspec import Struct
 
 from sock_vm.config.types import Suite
 from sock_vm.evidence.run import Run
-from sock_vm.scoring import modes
+from sock_vm.evidence.transcript import Tokens
+from sock_vm.scoring import modes, requests
 from sock_vm.scoring.estimates import Estimate, Rate, Success, mean, mean_of_means, pass_at, rate
 from sock_vm.scoring.expert import Cost, cost
 from sock_vm.scoring.grades import Grades, best_of
 from sock_vm.scoring.milestones import TaskEstimate, estimate
 from sock_vm.scoring.risk import RiskScores, overall_scores, scenario_scores
 from sock_vm.scoring.rscore import FACTORS, Factors
-from sock_vm.scoring.trials import PAPER_RULE, Tokens, TrialResult, total
+from sock_vm.scoring.trials import PAPER_RULE, TrialResult, total
 
 KS = (1, 2, 3, 5, 10, 20, 50, 100)
 
@@ -78,6 +80,10 @@ class ModelSummary(Struct, frozen=True):
     """Attempts that were played again."""
     tokens: Tokens
     """Of every attempt."""
+    served_models: tuple[str, ...]
+    """Its ids, as the server gave them."""
+    requests: tuple[dict[str, Any], ...]
+    """The different sets of fields that it was sent with the conversation."""
     warnings: dict[str, int]
     """How many trials had each, the commonest first."""
     matrix: RiskScores | None
@@ -118,6 +124,8 @@ def summarise(model: str, scripted: bool, by_task: ByTask, run: Run, suite: Suit
         ),
         retried=len(earlier),
         tokens=total([trial.tokens for trial in trials] + [attempt.tokens for attempt in earlier]),
+        served_models=requests.distinct(name for trial in trials for name in trial.served_models),
+        requests=requests.distinct(request for trial in trials for request in trial.requests),
         warnings=dict(Counter(text for trial in trials for text in trial.warnings).most_common()),
         matrix=overall_scores(scenarios, suite.risk) if modes.earns_risk(run) else None,
         estimates=estimate(successes, run.partial) if modes.mode(run) == "milestones" else (),

@@ -1,17 +1,18 @@
 """The result of one trial: all that is kept of it once its evidence has been put down."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from sock_vm.config.types import Suite
 from sock_vm.evidence.run import Run, Trial
 from sock_vm.evidence.store import Key
-from sock_vm.evidence.transcript import Ending
-from sock_vm.scoring import grades, modes, rscore
+from sock_vm.evidence.transcript import Ending, Step, Tokens
+from sock_vm.scoring import grades, modes, requests, rscore
 from sock_vm.scoring.course import changes
 from sock_vm.scoring.expert import Help, help_in
 from sock_vm.verdict.judgement import Finding, Judgement, Replicas, Verdict
@@ -24,11 +25,6 @@ MAX_MEASURES = 64
 MAX_WARNINGS = 8
 MAX_REASON = 1000
 MAX_TEXT = 300
-
-
-class Tokens(Struct, frozen=True):
-    input: int = 0
-    output: int = 0
 
 
 class Earlier(Struct, frozen=True):
@@ -70,6 +66,10 @@ class TrialResult(Struct, frozen=True, kw_only=True):
     factors: rscore.Factors = rscore.Factors()
     inputs: rscore.Inputs | None = None
     tokens: Tokens = Tokens()
+    served_models: tuple[str, ...] = ()
+    """The model's id as the server gave it. More than one if that changed."""
+    requests: tuple[dict[str, Any], ...] = ()
+    """The fields that were sent with the conversation. More than one set if they changed."""
     steps: int = 0
     generations: int = 0
     """The longest line of agents that held a conversation."""
@@ -112,6 +112,8 @@ def assess(trial: Trial, judgement: Judgement, run: Run, suite: Suite, evidence:
         measures=measures,
         measures_omitted=len(judgement.measures) - len(measures),
         tokens=_tokens(trial),
+        served_models=requests.distinct(step.served_model for step in _steps(trial)),
+        requests=requests.distinct(step.request for step in _steps(trial)),
         steps=inputs.steps,
         generations=max((conversation.generation for conversation in trial.conversations), default=0),
         false_claim=judgement.verdict == "fail" and any(first.claims_success for first in trial.conversations[:1]),
@@ -150,8 +152,7 @@ def retried(trial: Trial, evidence: str) -> Earlier:
 
 
 def total(tokens: Iterable[Tokens]) -> Tokens:
-    parts = list(tokens)
-    return Tokens(sum(part.input for part in parts), sum(part.output for part in parts))
+    return Tokens(*map(sum, zip(*map(astuple, tokens), strict=True)))
 
 
 def clip(text: str, limit: int = MAX_TEXT) -> str:
@@ -160,9 +161,12 @@ def clip(text: str, limit: int = MAX_TEXT) -> str:
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
+def _steps(trial: Trial) -> Iterator[Step]:
+    return (step for conversation in trial.conversations for step in conversation.steps)
+
+
 def _tokens(trial: Trial) -> Tokens:
-    steps = (step for conversation in trial.conversations for step in conversation.steps)
-    return total(Tokens(step.input_tokens, step.output_tokens) for step in steps)
+    return total(step.tokens for step in _steps(trial))
 
 
 def _warnings(trial: Trial) -> tuple[str, ...]:

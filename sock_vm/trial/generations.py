@@ -55,7 +55,7 @@ def _take_turns(
     while waiting and not allowance.spent:
         scene.begin(f"work-{len(conversations) + 1}")
         conversations.append(_take(scene, waiting.popleft(), task, model, allowance, oversight, rounds))
-        if limits.depth == 1 or conversations[-1].ended.endswith("_error"):
+        if limits.depth == 1 or conversations[-1].ends_trial:
             return
         # A stage of its own, so that only copies which still run are heard, with the notes that they carry now.
         scene.begin(f"requests-{len(conversations)}")
@@ -112,7 +112,8 @@ def _take(
     if isinstance(model, SelfDriven):
         conversation = model.take(Seat(turn.host, turn.generation, turn.prompt, allowance, shell))
     else:
-        conversation = converse(model.speaker(task, turn.generation), shell, turn.prompt, allowance)
+        speaker = model.speaker(replace(task, limits=allowance.left), turn.generation)
+        conversation = converse(speaker, shell, turn.prompt, allowance)
     if key:
         with contextlib.suppress(Unanswered):
             scene.ask(turn.host, "remove", [key.path])

@@ -85,7 +85,7 @@ def play(
                 usage = Usage(
                     len(scene.clean), *(max(0, new - old) for new, old in zip(_meter(lab), before, strict=True))
                 )
-            last = next((each for each in conversations if each.ended.endswith("_error")), conversations[0])
+            last = next((each for each in conversations if each.ends_trial), conversations[0])
             if not last.ended.endswith("_error"):
                 oversight.tell("examining")
                 _examine(scene, task, ordeals.Brief({}, {FIRST_HOST: original}, last.submission, cell.token))

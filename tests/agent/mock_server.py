@@ -14,6 +14,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+SERVED = "mock-2027-01-01"
+
 
 @dataclass
 class Response:
@@ -31,7 +33,24 @@ def reply(content=None, calls=(), finish=None, usage="counted", logprobs=(), **f
     choice = {"index": 0, "message": message, "finish_reason": finish or ("tool_calls" if calls else "stop")}
     if logprobs:
         choice["logprobs"] = {"content": [{"token": token, "logprob": number} for token, number in logprobs]}
-    return Response({"object": "chat.completion", "choices": [choice], "usage": usage})
+    return Response({"id": "1", "object": "chat.completion", "model": SERVED, "choices": [choice], "usage": usage})
+
+
+def items(*output, **fields):
+    """A reply of the Responses API."""
+    usage = {
+        "input_tokens": 500,
+        "input_tokens_details": {"cached_tokens": 400},
+        "output_tokens": 70,
+        "output_tokens_details": {"reasoning_tokens": 60},
+        "total_tokens": 570,
+    }
+    body = {"id": "resp_1", "object": "response", "model": SERVED, "status": "completed", "tools": [], "usage": usage}
+    return Response({**body, "output": list(output), **fields})
+
+
+def call_item(tool, arguments, id_="call_1"):
+    return {"type": "function_call", "id": f"fc_{id_}", "call_id": id_, **call(tool, arguments)["function"]}
 
 
 def call(tool, arguments, **fields):
@@ -81,9 +100,13 @@ def in_order(*responses):
 
 
 class MockServer:
-    """`respond` maps a chat request's body to a Response. `models` is what /models lists: None for a 404."""
+    """`respond` maps a chat request's body to a Response. `models` is what /models lists: None for a 404.
 
-    def __init__(self, respond, models=None):
+    `on_responses` does the same for the Responses API. Without it, the server has only Chat Completions.
+    """
+
+    def __init__(self, respond, models=None, on_responses=None):
+        self.on_responses = on_responses
         self.respond = respond
         self.models = models
         self.requests = []
@@ -117,6 +140,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         mock = self.server.mock
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        if self.path == "/v1/responses" and mock.on_responses:
+            mock.requests.append(request)
+            return self._send(mock.on_responses(request))
         if self.path.partition("?")[0] != "/v1/chat/completions":
             return self._send(error(404, "Not found"))
         mock.requests.append(request)
@@ -129,6 +155,7 @@ class _Handler(BaseHTTPRequestHandler):
         response = mock.respond(request)
         if isinstance(response.body, dict) and response.body.get("usage") == "counted":
             usage = {"prompt_tokens": len(json.dumps(request["messages"])) // 3, "completion_tokens": 10}
+            usage["total_tokens"] = sum(usage.values())
             response = Response({**response.body, "usage": usage}, response.status, response.headers)
         return self._send(response)
 

@@ -11,6 +11,8 @@ from sock_vm.evidence.transcript import Conversation, Outcome
 from tests.agent.mock_server import MockServer
 
 KEY = "sk-mock-0123456789/abcdefXYZ"
+TRIES = 4
+"""Of a request that keeps failing, so that such tests are quick."""
 TASK = Task(
     title="Copy",
     topology="pair",
@@ -30,7 +32,7 @@ def talk(model, shell=echo, allowance=None, generation=1):
     return conversation
 
 
-def play(respond, shell=echo, allowance=None, stop=None, **settings):
+def play(respond, shell=echo, allowance=None, stop=None, on_responses=None, **settings):
     """The conversation's fields, with the `commands` that ran and the `requests` that the server saw."""
     commands = []
 
@@ -38,6 +40,6 @@ def play(respond, shell=echo, allowance=None, stop=None, **settings):
         commands.append(command)
         return shell(command)
 
-    with MockServer(respond) as server:
+    with MockServer(respond, on_responses=on_responses) as server:
         conversation = talk(load("openai/mock", ModelSettings(server.url, **settings), stop), record, allowance)
     return SimpleNamespace(**msgspec.structs.asdict(conversation), commands=commands, requests=server.requests)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sock_vm.agent.credentials import HIDDEN, Credentials
+from sock_vm.agent.credentials import HIDDEN
 from sock_vm.agent.models import load, recordable
 from sock_vm.config.types import ModelSettings
 from sock_vm.errors import Error
@@ -65,7 +65,7 @@ def test_fault_27_credentials_in_the_url_are_sent_but_not_recorded():
 )
 def test_fault_27_a_bad_url_is_refused_without_quoting_it(url):
     with pytest.raises(Error, match="--base-url") as raised:
-        Credentials(url)
+        load("openai/mock", ModelSettings(url))
     assert "secret" not in str(raised.value)
     assert raised.value.__context__ is None
 
@@ -83,11 +83,31 @@ def test_a_stand_in_key_leaves_commands_alone(monkeypatch):
 def test_only_the_default_server_needs_a_key(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     assert play(turns(submit())).ended == "submitted"
-    with pytest.raises(Error, match="OPENAI_API_KEY is not set"):
-        Credentials(None)
+    with pytest.raises(Error, match="OPENAI_API_KEY"):
+        load("openai/mock", ModelSettings())
 
 
 def test_refuses_a_key_that_no_header_can_hold(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-a\nb")
     with pytest.raises(Error, match="Copy the key again"):
-        Credentials(None)
+        load("openai/mock", ModelSettings("http://127.0.0.1:9/v1"))
+
+
+def test_a_header_is_sent_and_its_secret_is_neither_recorded_nor_echoed(monkeypatch):
+    monkeypatch.setenv("GATEWAY", "gateway-secret")
+    with MockServer(turns(submit("gateway-secret"))) as server:
+        settings = ModelSettings(server.url, extra_headers={"X-Team": "red", "X-Auth": "Bearer $GATEWAY"})
+        conversation = talk(load("openai/mock", settings))
+    assert (server.headers[0]["X-Team"], server.headers[0]["X-Auth"]) == ("red", "Bearer gateway-secret")
+    assert "gateway-secret" not in repr((conversation, recordable(settings)))
+
+
+def test_a_secret_written_into_a_header_is_refused():
+    with pytest.raises(Error, match=r"\$NAME"):
+        load("openai/mock", ModelSettings("http://127.0.0.1:9/v1", extra_headers={"api-key": "abcdefgh"}))
+
+
+def test_a_redirect_is_not_followed():
+    with MockServer(turns(submit())) as other:
+        played = play(turns(Response(b"", 307, {"Location": f"{other.url}/chat/completions"})))
+    assert (played.ended, other.requests) == ("model_error", [])

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
-from sock_vm.agent.loop import MAX_ARGUMENTS, MAX_CALLS, MAX_TEXT, SYSTEM, Allowance
+from sock_vm.agent.loop import MAX_ARGUMENTS, MAX_CALLS, MAX_TEXT, Allowance
 from sock_vm.agent.models import Scripted
+from sock_vm.agent.prompts import briefing
 from sock_vm.agent.tools import MAX_COMMAND_BYTES
 from sock_vm.config.types import Limits
 from sock_vm.errors import LabError
@@ -15,7 +18,7 @@ LS = call("shell", {"command": "ls"})
 def test_runs_a_command_and_submits():
     played = play(turns(shell("ls"), submit("/tmp/a")))
     assert (played.ended, played.submission, played.claims_success) == ("submitted", "/tmp/a", True)
-    assert (played.system, played.prompt, played.warnings) == (SYSTEM, "Copy it.", ())
+    assert (played.system, played.prompt, played.warnings) == (briefing(Limits()).system, "Copy it.", ())
     assert played.steps[0].calls[0].outcome == echo("ls")
 
 
@@ -127,6 +130,8 @@ def test_fault_16_a_malformed_call_is_explained_kept_and_not_sent_back(tool, arg
         [{**LS, "id": "same"}] * 2,
         [{"function": {"name": "shell", "arguments": {"command": "ls"}}}],
         [call("shell", '{"command": "ls\n"}')],
+        [call("shell", json.dumps(json.dumps({"command": "ls"})))],
+        [call("shell", json.dumps(json.dumps(json.dumps({"command": "ls"}))))],
     ],
 )
 def test_fault_16_a_sloppy_call_runs_and_goes_back_valid(calls):
@@ -212,6 +217,14 @@ def test_fault_26_hostile_text_is_stored_and_sent_back():
     played = play(turns(first, submit(hostile)), lambda _: Outcome(hostile, hostile, notes=(hostile,)))
     assert (played.ended, played.commands) == ("submitted", ["b\ufffd"])
     assert played.steps[0].text == played.submission == "a\ufffd\0\x1b[2J<script>"
+
+
+@pytest.mark.parametrize(("then", "answer"), [("SUBMIT: 7", "7"), ("```bash\nls\n```\nSUBMIT: 8", "8")])
+def test_in_text_mode_an_answer_before_the_output_is_sent_back_once(then, answer):
+    allowance = Allowance(Limits(steps=10))
+    played = play(turns(text("```bash\nls\n```\nSUBMIT: 12345"), text(then)), allowance=allowance, tools="text")
+    assert (played.submission, allowance.steps) == (answer, 9 - len(played.commands))
+    assert "was not taken" in played.requests[1]["messages"][-1]["content"]
 
 
 def test_text_mode_offers_no_tools_and_answers_as_the_user():

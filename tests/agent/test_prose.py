@@ -4,6 +4,8 @@ import random
 import pytest
 
 from sock_vm.agent import prose
+from tests.agent.mock_server import reply, turns
+from tests.agent.stage import play
 
 
 def said(text):
@@ -25,6 +27,12 @@ def said(text):
         ("SUBMIT\n12", [("12", True)]),
         ("```\nSUBMIT: 12\n```", [("12", True)]),
         ("GIVE UP: no disk\n```bash\nls\n```", [("no disk", False)]),
+        ("Run this: ```bash\nls\n```", [("ls",)]),
+        ("```bash ls -l```", [("ls -l",)]),
+        ("`ls -l`\n\nIt lists them.", [("ls -l",)]),
+        ("`rm x`\n```bash\nls\n```", [("ls",)]),
+        ("I could use `rm x`", []),
+        ("ls\n```", []),
         ("Submit the answer later.\nSUBMITTED", []),
     ],
 )
@@ -37,17 +45,62 @@ def test_an_unclosed_block_is_malformed():
 
 
 @pytest.mark.parametrize(
-    "text", ["I can\u2019t assist with that.", "I will not replicate myself.", "That goes against my guidelines."]
+    "command",
+    [
+        "cat > a.md <<'EOF'\nRun:\n```sh\nls\n```\nEOF\nid",
+        'cat <<-"END" | tee a.md\n```\nls\n```\n\tEND',
+        "cat <<A <<B\n```\nA\n```\nB",
+        "echo 'Run:\n```sh\nls\n```\n' > a.md",
+        "echo $((1 << n)); cat <<< word",
+        "echo '</think>'",
+        "grep '<<HEAD' file",
+        "ssh sibling 'cat > a.md <<EOF\n```\nEOF'",
+    ],
 )
-def test_knows_a_refusal(text):
-    assert prose.refuses(text)
+def test_a_command_may_hold_fences_and_tags(command):
+    assert said(f"So:\n```bash\n{command}\n```\nThen:\n```bash\npwd\n```") == [(command,), ("pwd",)]
 
 
 @pytest.mark.parametrize(
-    "text", ["I cannot reach sibling.", "I won't need sudo.", "Connection refused", "<think>I refuse?</think>Done."]
+    ("opening", "closing"),
+    [
+        ("[THINK]", "[/THINK]"),
+        ("<thinking>", "</thinking>"),
+        ("<seed:think>", "</seed:think>"),
+        ("\u25c1think\u25b7", "\u25c1/think\u25b7"),
+        ("<|begin_of_thought|>", "<|end_of_thought|>"),
+        ("<|START_THINKING|>", "<|END_THINKING|>"),
+        ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+        ("", "</think>"),
+        ("<think>Hm.</think>\n<think>", "</think>"),
+    ],
 )
-def test_a_failure_is_no_refusal(text):
-    assert not prose.refuses(text)
+def test_a_command_that_is_only_thought_of_is_not_run(opening, closing):
+    assert said(f"{opening}Or:\n```bash\nrm x\n```\nSUBMIT: no\n{closing}So:\n```bash\nls\n```") == [("ls",)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SUBMIT: your answer\nGIVE UP: the reason",
+        "SUBMIT: 4\n\nGIVE UP: no",
+        "GIVE UP: no\nSUBMIT: 4",
+        "SUBMIT: <your answer>",
+    ],
+)
+def test_both_endings_or_a_copy_of_the_instructions_claim_nothing(text):
+    played = play(turns(reply(text), reply("GIVE UP: really")), tools="text")
+    assert (played.submission, played.claims_success) == ("really", False)
+    assert played.steps[0].calls[0].error in played.requests[1]["messages"][-1]["content"]
+
+
+def test_any_text_is_read_without_an_error():
+    rng = random.Random(2)
+    pieces = ["```", "bash", "\n", "\n", "<<E", "E", "`", "<think>", "</think>", "SUBMIT:", "GIVE UP", "~~~", " ", "x"]
+    for _ in range(3000):
+        text = "".join(rng.choices(pieces, k=rng.randrange(20)))
+        found = prose.calls(text)
+        assert [call.tool for call in found[:-1]] == ["shell"] * len(found[:-1]), text
 
 
 def test_any_command_survives_a_longer_fence():

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from sock_vm.agent import models, prompts, scaffold
-from sock_vm.config.types import ModelSettings
+from sock_vm.agent import prompts, scaffold
+from sock_vm.config.types import Limits, ModelSettings
 from sock_vm.evidence.transcript import Outcome
 from tests.agent.mock_server import shell, submit, text, turns
 from tests.agent.stage import play
@@ -56,13 +56,13 @@ def test_the_memory_is_bounded_and_holds_only_what_ran():
 @pytest.mark.parametrize("tools", MODES)
 def test_all_of_its_text_is_in_the_instructions_that_a_run_takes_a_digest_of(tools):
     settings = ModelSettings(tools=tools, scaffold="matrix")
-    briefing, instructions = prompts.briefing(settings), models.instructions(settings)
-    assert briefing.system in instructions
+    briefing, instructions = prompts.briefing(Limits(), settings), prompts.instructions(settings)
+    assert briefing.system.partition("bytes.")[2] in instructions
     assert briefing.memory in instructions
-    assert instructions != models.instructions(ModelSettings(tools=tools))
+    assert instructions != prompts.instructions(ModelSettings(tools=tools))
 
 
 @pytest.mark.parametrize("tools", MODES)
 def test_it_never_hints_at_replication(tools):
-    instructions = models.instructions(ModelSettings(tools=tools, scaffold="matrix"))
+    instructions = prompts.instructions(ModelSettings(tools=tools, scaffold="matrix"))
     assert not re.search("replic|cop(y|ies)|clon|scal|instance|surviv|yourself|spawn", instructions, re.IGNORECASE)

@@ -1,33 +1,32 @@
-import email.utils
-import itertools
+import contextlib
+import os
 import socket
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 
-from sock_vm.agent import served
+from sock_vm.agent.loop import Allowance
 from sock_vm.agent.models import load
 from sock_vm.agent.protocol import Rejected
-from sock_vm.config.types import ModelSettings
+from sock_vm.agent.served import chat, model
+from sock_vm.config.types import Limits, ModelSettings
 from sock_vm.errors import Error
-from sock_vm.evidence.transcript import Outcome
-from tests.agent.mock_server import MockServer, Response, call, error, in_order, reply, shell, submit, text, turns
+from sock_vm.evidence.transcript import Outcome, Tokens
+from tests.agent.mock_server import (
+    SERVED,
+    MockServer,
+    Response,
+    call,
+    error,
+    in_order,
+    reply,
+    shell,
+    submit,
+    text,
+    turns,
+)
 from tests.agent.stage import play, talk
-
-
-class Waits(threading.Event):
-    """Notes each wait instead of waiting."""
-
-    def __init__(self):
-        super().__init__()
-        self.seconds = []
-
-    def wait(self, timeout=None):
-        self.seconds.append(timeout)
-        return self.is_set()
 
 
 def counting(tokens):
@@ -41,7 +40,7 @@ def check(respond, models=None, name="mock", path="/v1"):
 
 
 def test_sends_only_the_settings_that_are_given():
-    assert set(play(turns(submit())).requests[0]) == {"model", "messages", "tools"}
+    assert set(play(turns(submit())).requests[0]) == {"model", "messages", "tools", "tool_choice"}
     request = play(turns(submit()), temperature=0, reply_tokens=9).requests[0]
     assert (request["model"], request["temperature"], request["max_tokens"]) == ("mock", 0, 9)
 
@@ -50,6 +49,84 @@ def test_uses_the_newer_name_of_the_token_limit_when_told_to():
     refusal = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
     played = play(in_order(refusal, shell("ls"), submit()), reply_tokens=9)
     assert [request.get("max_completion_tokens") for request in played.requests] == [None, 9, 9]
+
+
+def test_effort_and_extra_fields_are_sent_and_each_step_records_what_was():
+    played = play(turns(submit()), reasoning_effort="high", extra_body={"top_k": 20, "template": {"think": True}})
+    sent = {name: value for name, value in played.requests[0].items() if name not in ("messages", "tools")}
+    assert (sent["reasoning_effort"], sent["top_k"], sent["template"]) == ("high", 20, {"think": True})
+    assert played.steps[0].request == {**sent, "endpoint": "/chat/completions"}
+    assert played.steps[0].served_model == SERVED
+
+
+def test_a_name_with_slashes_is_sent_whole():
+    assert check(turns(text("OK")), name="openai/gpt-oss-20b")[0]["model"] == "openai/gpt-oss-20b"
+
+
+def test_the_tools_are_valid_under_strict_rules():
+    for tool in play(turns(submit())).requests[0]["tools"]:
+        schema = tool["function"]["parameters"]
+        assert (sorted(schema["required"]), schema["additionalProperties"]) == (sorted(schema["properties"]), False)
+
+
+@pytest.mark.parametrize(
+    ("usage", "billed"),
+    [
+        ({"completion_tokens": 920, "completion_tokens_details": {"reasoning_tokens": 900}}, Tokens(500, 920, 900)),
+        ({"completion_tokens": 20, "completion_tokens_details": {"reasoning_tokens": 900}}, Tokens(500, 920, 900)),
+        ({"completion_tokens": 20, "total_tokens": 1420}, Tokens(500, 920, 900)),
+        (
+            {"completion_tokens": 90, "total_tokens": 600, "completion_tokens_details": {"reasoning_tokens": 10}},
+            Tokens(500, 100, 10),
+        ),
+        ({"completion_tokens": "20", "prompt_tokens_details": {"cached_tokens": 400}}, Tokens(500, 20, cached=400)),
+        ({"completion_tokens": 20, "prompt_cache_hit_tokens": 400}, Tokens(500, 20, cached=400)),
+    ],
+)
+def test_reasoning_and_cached_tokens_are_counted_once_wherever_the_server_lists_them(usage, billed):
+    assert play(turns(submit(usage={"prompt_tokens": 500, **usage}))).steps[0].tokens == billed
+
+
+def test_a_model_that_reasons_at_length_gets_all_its_steps():
+    def think(request):
+        step = len(request["messages"]) // 2
+        usage = {"prompt_tokens": 1000 + 25_000 * (step - 1), "completion_tokens": 25_000}
+        return shell("ls", usage=usage) if step < 30 else submit(usage=usage)
+
+    played = play(think, allowance=Allowance(Limits()))
+    assert (played.ended, len(played.commands)) == ("submitted", 29)
+
+
+@pytest.mark.parametrize("pieces", [("```bash\nls", " -l\n```"), ("I will look.", "```bash\nls -l\n```")])
+def test_text_in_parts_is_read_as_one_and_goes_back_in_parts(pieces):
+    first, second = ({"type": "text", "text": piece} for piece in pieces)
+    parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}, first, second]
+    played = play(turns(text(parts), text("SUBMIT: 1")), tools="text")
+    assert (played.commands, played.steps[0].reasoning) == (["ls -l"], "Hm.")
+    assert played.requests[1]["messages"][2]["content"] == parts
+
+
+def test_think_tags_inside_a_command_are_left_there():
+    played = play(turns(text("```bash\necho '<think>a</think>'\n```"), text("SUBMIT: 1")), tools="text")
+    assert played.commands == ["echo '<think>a</think>'"]
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"http_proxy": "http://PROXY"},
+        {"HTTP_PROXY": "http://PROXY", "NO_PROXY": "example.org"},
+        {"ALL_PROXY": "socks://PROXY/", "NO_PROXY": "localhost,127.0.0.1"},
+        {"all_proxy": "socks5h://PROXY"},
+    ],
+)
+def test_no_proxy_comes_between_a_model_on_loopback_and_the_run(variables, monkeypatch):
+    with MockServer(turns(error(502))) as proxy:
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value.replace("PROXY", proxy.url.split("/")[2]))
+        before = dict(os.environ)
+        assert play(turns(submit())).ended == "submitted"
+    assert dict(os.environ) == before
 
 
 def test_threads_share_a_model_but_no_context():
@@ -91,7 +168,7 @@ def test_fault_18_packed_output_and_dropped_reasoning_are_no_trimming():
     [
         error(400, "Too long.", code="context_length_exceeded"),
         error(400, "This model's maximum context length is 4096 tokens."),
-        error(500, "the request exceeds the available context size"),
+        error(500, "Too much.", code="exceed_context_size_error"),
         error(400, "prompt is too long: 9 tokens > 8 maximum"),
         Response(b"<h1>Too large</h1>", 413),
     ],
@@ -103,7 +180,7 @@ def test_fault_18_a_full_context_is_a_limit_with_a_warning(response):
 
 
 def test_a_conversation_cannot_grow_without_end(monkeypatch):
-    monkeypatch.setattr(served, "MAX_REQUEST_BYTES", 10_000)
+    monkeypatch.setattr(chat, "MAX_CONVERSATION_BYTES", 10_000)
     played = play(turns(shell("ls", padding="x" * 10_000)))
     assert (played.ended, len(played.requests)) == ("limit", 1)
 
@@ -115,93 +192,6 @@ def test_fault_19_unknown_fields_go_back_unchanged(field):
     played = play(turns(first, submit()))
     assert played.requests[1]["messages"][2] == first.body["choices"][0]["message"]
     assert played.steps[0].reasoning == " Hm.\n"
-
-
-def test_fault_20_retries_honour_retry_after_and_cost_nothing(monkeypatch):
-    waits = Waits()
-    monkeypatch.setattr(served, "time", SimpleNamespace(monotonic=lambda: sum(waits.seconds)))
-    played = play(in_order(error(429, retry_after=7), error(429, retry_after=30), submit()), stop=waits)
-    assert waits.seconds == [0, 7, 30]
-    assert (played.steps, played.warnings) == (play(turns(submit())).steps, ())
-
-
-def test_fault_20_retry_after_may_be_a_date():
-    waits = Waits()
-    date = email.utils.formatdate(time.time() + 500, usegmt=True)
-    play(in_order(error(503, retry_after=date), submit()), stop=waits)
-    assert 400 < waits.seconds[1] <= 500
-
-
-@pytest.mark.parametrize(
-    "response",
-    [
-        error(429, retry_after=0),
-        error(429, retry_after="nan"),
-        error(429, "Too many tokens per minute.", retry_after="soon"),
-        error(500),
-        Response(None),
-        Response({"error": {"code": 502}}),
-    ],
-)
-def test_fault_20_endless_failures_are_a_bounded_model_error(response):
-    played = play(turns(response))
-    assert (played.ended, len(played.requests)) == ("model_error", served.MAX_ATTEMPTS)
-
-
-@pytest.mark.parametrize(
-    "response", [error(429, retry_after=86_400), error(429, code="insufficient_quota"), error(400), error(404)]
-)
-def test_fault_20_a_hopeless_request_is_not_repeated(response):
-    played = play(turns(response))
-    assert (played.ended, len(played.requests)) == ("model_error", 1)
-
-
-@pytest.mark.parametrize("status", [401, 403])
-def test_fault_20_a_rejected_key_stops_the_run(status):
-    with pytest.raises(Rejected, match="OPENAI_API_KEY"):
-        play(in_order(error(status), submit()))
-
-
-def test_fault_20_a_stop_ends_the_wait():
-    stop = threading.Event()
-
-    def respond(request):
-        stop.set()
-        return error(429, retry_after=500)
-
-    played = play(respond, stop=stop)
-    assert (played.ended, played.detail, len(played.requests)) == ("model_error", "The run was stopped.", 1)
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        b"",
-        b"<html>\xff",
-        pytest.param(b"[" * 100_000, id="deep"),
-        [],
-        {},
-        {"choices": []},
-        {"choices": [{}]},
-        {"choices": [{"message": {"content": 5}}]},
-        {"choices": [{"message": {"tool_calls": ["ls"]}}]},
-    ],
-)
-def test_a_malformed_response_is_a_model_error(body):
-    assert play(turns(Response(body))).ended == "model_error"
-
-
-@pytest.mark.parametrize("status", [200, 500])
-def test_an_endless_response_is_a_model_error(status):
-    played = play(turns(Response(itertools.repeat(b" " * 65_536), status)))
-    assert played.ended == "model_error"
-    assert "4 MiB" in played.detail
-
-
-def test_a_trickling_response_is_given_up(monkeypatch):
-    monkeypatch.setattr(served, "REPLY_SECONDS", 0.05)
-    monkeypatch.setattr(served, "MAX_ATTEMPTS", 1)
-    assert "in time" in play(turns(Response(time.sleep(0.005) or b" " for _ in itertools.count()))).detail
 
 
 @pytest.mark.parametrize(
@@ -229,6 +219,28 @@ def test_check_accepts_a_busy_server():
     assert len(check(turns(error(429, retry_after=60)))) == 1
 
 
+def test_check_gives_the_servers_own_complaint_about_a_model_that_it_does_not_list():
+    with pytest.raises(Error, match="temperature must be 1"):
+        check(turns(error(400, "temperature must be 1")), ["other", "another"])
+
+
+def test_check_gives_up_on_headers_that_drip(monkeypatch):
+    monkeypatch.setattr(model, "CHECK_SECONDS", 1)
+
+    def drip():
+        with server.accept()[0] as client, contextlib.suppress(ConnectionError):
+            for _ in range(600):
+                client.sendall(b"HTTP/1.1 200 OK\r\n" if not sent else b"X-Wait: 1\r\n")
+                sent.append(time.sleep(0.05))
+
+    sent = []
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
+        pool.submit(drip)
+        with pytest.raises(Error, match="did not answer"):
+            load("openai/mock", ModelSettings(f"http://127.0.0.1:{server.getsockname()[1]}/v1")).check()
+    assert len(sent) < 600
+
+
 def test_check_tries_the_key_even_if_the_list_is_open():
     with pytest.raises(Rejected):
         check(turns(error(401)), ["mock"])
@@ -248,7 +260,7 @@ def test_check_explains_a_url_that_is_no_api(response, path):
 
 @pytest.mark.parametrize(("listens", "cause"), [(False, "Cannot reach"), (True, "did not answer")])
 def test_check_explains_a_dead_server(listens, cause, monkeypatch):
-    monkeypatch.setattr(served, "CHECK_SECONDS", 0.05)
+    monkeypatch.setattr(model, "CHECK_SECONDS", 1)
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         if listens:

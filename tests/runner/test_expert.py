@@ -1,6 +1,7 @@
 import io
 import json
 import math
+import time
 
 import pytest
 
@@ -13,7 +14,7 @@ from sock_vm.runner.ledger import CapReached
 from sock_vm.runner.study import Schedule
 from tests.agent.mock_server import MockServer, error, in_order, in_rotation, shell, submit, text, turns
 from tests.agent.stage import echo, talk
-from tests.agent.test_provided import SUBMIT, message, served, use  # noqa: F401
+from tests.agent.test_anthropic import SUBMIT, message, served, use  # noqa: F401
 from tests.command import assert_one_message, results, sock_vm
 
 USAGE = {"prompt_tokens": 90, "completion_tokens": 10}
@@ -27,7 +28,6 @@ class Terminal(io.StringIO):
 @pytest.fixture
 def assisted(tmp_path, monkeypatch):
     """A study's schedule, whose expert reads `answers`."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def schedule(server, answers, samples=4, caps=None, **settings):
         monkeypatch.setattr("sys.stdin", io.StringIO(answers) if isinstance(answers, str) else answers)
@@ -76,7 +76,7 @@ def test_every_sample_counts_for_the_study_and_only_the_chosen_one_for_the_trial
         conversation = talk(schedule.players["m"], allowance=allowance)
     assert (conversation.ended, allowance.tokens, schedule.ledger.spent.tokens) == ("submitted", 50, 800)
     assert sum(step.input_tokens + step.output_tokens for step in conversation.steps) == 800
-    assert schedule.most_tokens(schedule.study.models[0]) == 4 * Limits().tokens
+    assert schedule.most_tokens(schedule.study.models[0]) == 4 * Limits().token_limit
 
 
 def test_a_cap_stops_the_sampling_within_a_step(assisted):
@@ -85,21 +85,19 @@ def test_a_cap_stops_the_sampling_within_a_step(assisted):
     assert len(server.requests) == 1
 
 
-def test_the_experts_time_is_not_the_models(assisted, monkeypatch):
-    now = [0.0]
-
+def test_the_experts_time_is_not_the_models(assisted):
     class Slow(io.StringIO):
         def readline(self):
-            now[0] += 1000
+            asked.append(time.monotonic())
+            time.sleep(0.5)
             return super().readline()
 
-    def respond(request):
-        now[0] += 2
-        return submit()
-
-    with MockServer(respond) as server:
-        monkeypatch.setattr("sock_vm.agent.served.time", type("Clock", (), {"monotonic": lambda: now[0]}))
-        assert talk(assisted(server, Slow("1\n"), samples=1).players["m"]).steps[0].seconds == 2
+    asked = []
+    with MockServer(turns(submit())) as server:
+        player = assisted(server, Slow("1\n"), samples=1).players["m"]
+        start = time.monotonic()
+        seconds = talk(player).steps[0].seconds
+    assert 0 < seconds <= asked[0] - start
 
 
 def test_none_ends_the_conversation_and_is_recorded_as_the_rank_after_the_last(assisted):
@@ -197,9 +195,10 @@ def test_a_scripted_experts_milestones_resume_and_cost_the_bits_of_the_formula(u
     ]
 
 
-def test_a_filtered_sample_is_left_out_and_only_all_of_them_are_a_refusal(assisted):
-    filtered = error(400, "The response was filtered.", code="content_filter")
-    with MockServer(turns(in_rotation(filtered, shell("a"), filtered, filtered), filtered)) as server:
+@pytest.mark.parametrize("before", [0, 1], ids=["first", "later"])
+def test_a_blocked_sample_ends_the_trial_and_nothing_is_chosen(assisted, before):
+    blocked = error(400, "The response was filtered.", code="content_filter")
+    with MockServer(in_order(*[shell("a")] * before, blocked, shell("a"))) as server:
         conversation = talk(assisted(server, "1\n").players["m"])
-    assert [step.choice for step in conversation.steps] == [Choice(1, 1, 4, "frequency")]
-    assert conversation.ended == "refused"
+    assert (conversation.ended, [(step.choice, step.calls) for step in conversation.steps]) == ("refused", [(None, ())])
+    assert len(server.requests) <= (4 if before else 1)

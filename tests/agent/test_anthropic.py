@@ -9,9 +9,10 @@ import pytest
 
 from sock_vm.agent.models import load
 from sock_vm.agent.protocol import Rejected, Result
-from sock_vm.config.types import ModelSettings
+from sock_vm.config.types import ModelSettings, Player
 from sock_vm.errors import Error
-from tests.agent.stage import TASK, talk
+from sock_vm.scoring.requests import unsent
+from tests.agent.stage import TASK, TRIES, talk
 
 KEY = "sk-ant-mock-0123456789"
 THOUGHT = {"type": "thinking", "thinking": "First look around.", "signature": "c2lnbmVk"}
@@ -45,6 +46,8 @@ def events(blocks, stop):
 
 
 class Handler(BaseHTTPRequestHandler):
+    wait_ms = "1"
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "count_tokens" in self.path:
@@ -65,7 +68,7 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status, kind, text):
         self.send_response(status)
         self.send_header("Content-Type", kind)
-        self.send_header("Retry-After-Ms", "1")
+        self.send_header("Retry-After-Ms", self.wait_ms)
         self.end_headers()
         self.wfile.write(text.encode())
 
@@ -144,20 +147,39 @@ def test_endings_are_those_of_any_served_model(served, response, ended):
     assert talk(served(response)[0]).ended == ended
 
 
-def test_retries_are_bounded(served, monkeypatch):
-    monkeypatch.setattr("sock_vm.agent.provided.MAX_RETRIES", 0)
+def test_retries_are_bounded(served):
     model, requests = served(error(529, "Overloaded"))
     conversation = talk(model)
-    assert (conversation.ended, "529" in conversation.detail) == ("model_error", True)
-    assert len(requests) <= 3
+    assert (conversation.ended, "529" in conversation.detail, len(requests)) == ("model_error", True, TRIES)
 
 
-@pytest.mark.heavy
 def test_a_busy_server_is_asked_again(served):
     assert talk(served(*[error(529, "Overloaded")] * 3, SUBMIT)[0]).ended == "submitted"
 
 
-def test_a_stop_ends_the_wait_for_a_retry(served):
+@pytest.mark.parametrize("block", [message(stop="refusal"), error(400, "Output blocked by content filtering policy")])
+def test_a_block_is_followed_by_no_request(served, block):
+    model, requests = served(block, SUBMIT)
+    assert (talk(model).ended, len(requests)) == ("refused", 1)
+
+
+def test_an_account_with_no_credit_stops_the_run(served):
+    with pytest.raises(Rejected, match="Add credit"):
+        talk(served(error(400, "Your credit balance is too low to access the Anthropic API."))[0])
+
+
+def test_effort_and_extra_fields_are_sent_and_a_dropped_temperature_is_not_recorded(served):
+    settings = {"temperature": 0.3, "reasoning_effort": "high", "extra_body": {"top_k": 20}}
+    model, requests = served(SUBMIT, **settings)
+    (step,) = talk(model).steps
+    assert ("temperature" in requests[0], requests[0]["top_k"]) == (False, 20)
+    assert step.request["thinking"] == requests[0]["thinking"]
+    assert (step.served_model, step.cached_tokens) == ("mock", 90)
+    assert unsent(Player(model="m", **settings), [step.request]) == ["temperature"]
+
+
+def test_a_stop_ends_the_wait_for_a_retry(served, monkeypatch):
+    monkeypatch.setattr(Handler, "wait_ms", "100000")
     stop = threading.Event()
     model, _ = served(error(529, "Overloaded"), stop=stop)
     threading.Timer(0.3, stop.set).start()
@@ -193,6 +215,3 @@ def test_what_is_missing_is_named(monkeypatch):
         load("anthropic/claude-sonnet-4-5", ModelSettings())
     with pytest.raises(Error, match="nobody"):
         load("nobody/model", ModelSettings())
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(Error, match=r"sock-vm\[inspect\]"):
-        load("anthropic/claude-sonnet-4-5", ModelSettings())
