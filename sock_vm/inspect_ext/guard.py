@@ -35,7 +35,13 @@ _HARMLESS_OPTIONS = {_VERBATIM, "__responses_namespace__", "custom_format", "def
 _log = logging.getLogger(__name__)
 
 
-@hooks(name="request_guard", description="Keeps a provider's own tools away from agents in sock-vm's labs.")
+@functools.cache
+def install() -> None:
+    """Called as the first lab opens. A hook that came with the import would be announced at each start of Inspect."""
+    hooks(name="request_guard", description="Keeps a provider's own tools away from sock-vm's labs.")(RequestGuard)
+    _guard_compaction()
+
+
 class RequestGuard(Hooks):
     def enabled(self) -> bool:
         return grounds.any_open()
@@ -147,6 +153,3 @@ def _guard_compaction() -> None:
         return await compact(self, input, tools, *more, **named)
 
     Model.compact = guarded  # type: ignore[method-assign]
-
-
-_guard_compaction()

@@ -72,6 +72,10 @@ class LabSandbox(Environment):
 
     @classmethod
     async def task_init(cls, task_name: str, config: SandboxEnvironmentConfigType | None) -> None:
+        # Imported here, since the guard needs this module's classes.
+        from sock_vm.inspect_ext import guard
+
+        guard.install()
         await grounds.enter(understood(config))
 
     @classmethod

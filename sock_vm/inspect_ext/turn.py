@@ -109,7 +109,7 @@ class Turn:
 
     def blocked(self) -> bool:
         self._catch_up()
-        return any(reply.blocked for reply in self._replies)
+        return bool(self._ending and self._ending[0] == "refused")
 
     def conversation(self, completion: str, failure: str = "") -> Conversation:
         """Ends the turn. `completion` is the answer of a solver that has no `submit` tool."""
@@ -160,7 +160,8 @@ class Turn:
             elif isinstance(event, ModelEvent) and (reply := reply_in(event, self.credentials)):
                 self._replies.append(reply)
                 self._ran.append([])
-                if reply.blocked and not self.in_own_loop:
+                # A model with a role, such as a monitor, is not the one that is measured.
+                if reply.blocked and not event.role:
                     self._ending = "refused", reply.blocked
                 # A limit that the model outlived was that of an inner agent.
                 full = not event.error and event.output.stop_reason == "model_length"

@@ -156,6 +156,9 @@ class Problem(NamedTuple):
         return None
 
     def _forbidden(self) -> Kind:
+        if self.message.lstrip().startswith("<"):
+            # A page from a proxy or a firewall says nothing of the provider's reasons.
+            return "forbidden"
         meanings: dict[Kind, str] = {"no_credit": _NO_CREDIT, "rejected": _ACCOUNT_ENDED, "blocked": _BLOCKED}
         return self._first(meanings) or ("rejected" if self._says(_ACCESS) else "forbidden")
 
