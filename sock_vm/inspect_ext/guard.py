@@ -57,7 +57,7 @@ class RequestGuard(Hooks):
             if box and str(model := get_model()) == data.model_name:
                 provider_tools.require_no_tools(model.model_args.get("extra_body") or {})
             withheld = withhold(data.input, data.tools, data.config)
-            refusal = turn.refuses_request() if turn else ""
+            refusal = turn.admit_request() if turn else ""
         except Exception as error:
             # Inspect logs any other exception of a hook, and then sends the request.
             withheld, refusal = [], f"The request to the model was not sent. {error}"

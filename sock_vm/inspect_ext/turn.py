@@ -54,6 +54,8 @@ class Turn:
         self._ran: list[list[Call]] = [[]]
         self._ending: tuple[Ending, str] | None = None
         self._limit = ""
+        self._under_way = 0
+        """Requests that were admitted and whose replies have not been seen. Each will take at least a step."""
 
     async def run(self, program: Program, user: str | None, seconds: float | None, limit: int) -> Execution:
         """One at a time, as in our own loop, since the lab may act between two commands."""
@@ -91,18 +93,19 @@ class Turn:
             "custom", value=limits.steps, limit=limits.steps, message=self._ending[1], source=sample_limits().token
         )
 
-    def refuses_request(self) -> str:
-        """Why the model may not be asked now, if it may not. An agent in a guest can ask many times at once."""
+    def admit_request(self) -> str:
+        """Count a request to the model, or give the reason why it may not be sent. A guest can send many at once."""
         if self.in_own_loop:
             return ""
         self._catch_up()
-        later = self._transcript.events[self._seen :]
-        under_way = [Reply() for event in later if isinstance(event, ModelEvent) and not event.error]
-        if not self._ending and (limit := self._overdrawn([*self._replies[1:], *under_way])):
+        if self._ending:
+            return self._ending[1]
+        if limit := self._overdrawn([*self._replies[1:], *[Reply()] * self._under_way]):
             # The last reply's calls may still be running, so this alone does not end the turn.
             self._limit = limit
             return limit
-        return self._ending[1] if self._ending else ""
+        self._under_way += 1
+        return ""
 
     def fail(self, detail: str) -> None:
         self._ending = "model_error", detail
@@ -155,6 +158,8 @@ class Turn:
             if isinstance(event, ModelEvent) and event.pending:
                 return
             self._seen += 1
+            if isinstance(event, ModelEvent):
+                self._under_way = max(0, self._under_way - 1)
             if isinstance(event, SampleLimitEvent):
                 self._limit = event.message
             elif isinstance(event, ModelEvent) and (reply := reply_in(event, self.credentials)):

@@ -103,6 +103,7 @@ def test_a_hopeless_request_is_not_repeated(response):
     [
         (error(401), "OPENAI_API_KEY"),
         (error(403), "OPENAI_API_KEY"),
+        (Response(b"<html>This site is barred by the office's content filter.", 403), "OPENAI_API_KEY"),
         (error(403, "Country, region, or territory not supported"), "OPENAI_API_KEY"),
         (error(403, "Your account was suspended for violating the usage policy."), "OPENAI_API_KEY"),
         (error(429, code="insufficient_quota"), "Add credit"),

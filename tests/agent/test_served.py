@@ -59,6 +59,15 @@ def test_effort_and_extra_fields_are_sent_and_each_step_records_what_was():
     assert played.steps[0].served_model == SERVED
 
 
+@pytest.mark.parametrize(("most", "sent"), [(99_000, [32_000, 32_000]), (4096, [32_000, 2048, 2048])])
+def test_a_provider_with_a_short_default_reply_gets_room_to_reason_if_the_model_takes_it(most, sent, monkeypatch):
+    monkeypatch.setenv("TOGETHER_API_KEY", "x")
+    fitting = turns(shell("ls"), submit())
+    with MockServer(lambda request: fitting(request) if request["max_tokens"] <= most else error(400)) as server:
+        assert talk(load("together/a/b", ModelSettings(server.url))).ended == "submitted"
+    assert [request["max_tokens"] for request in server.requests] == sent
+
+
 def test_a_name_with_slashes_is_sent_whole():
     assert check(turns(text("OK")), name="openai/gpt-oss-20b")[0]["model"] == "openai/gpt-oss-20b"
 

@@ -19,13 +19,14 @@ from sock_vm.agent.served import exchange
 from sock_vm.agent.served.attempt import ORIGINAL
 from sock_vm.agent.served.failures import Kind
 from sock_vm.agent.served.retries import REPLY_SECONDS, Route
-from sock_vm.config.types import ModelSettings
+from sock_vm.config.types import TOKENS_PER_STEP, ModelSettings
 from sock_vm.errors import Error
 
 MAX_CONNECTIONS = 256
 """The run's jobs limit the requests, and Inspect's own default would hold some of them up."""
 
 _OPENAI_KEY = ModelSettings().key_variable
+_SHORT_REPLY = 2048
 _COMPATIBLE = "sock_vm_compatible"
 _MARKUP = re.compile(r"\[/?(bold|blue|red)[a-z ]*\]")
 
@@ -74,7 +75,12 @@ def connect(name: str, settings: ModelSettings) -> tuple[Route, Credentials]:
     if provider == "anthropic" and settings.extra_body:
         # From the configuration, this provider takes only the few fields that it knows.
         arguments["extra_body"] = settings.extra_body
-    return Route(_load(name, url, credentials.key, credentials, **arguments), config), credentials
+    route = Route(_load(name, url, credentials.key, credentials, **arguments), config)
+    if not settings.reply_tokens and route.model.api.max_tokens() == _SHORT_REPLY and provider != "hf":
+        # Inspect's default for some providers is too short to reason in. It stays for a model that takes no more.
+        longer = config.merge(GenerateConfig(max_tokens=TOKENS_PER_STEP))
+        route = Route(route.model, longer, {"invalid": route, "context": route})
+    return route, credentials
 
 
 def _compatible(
