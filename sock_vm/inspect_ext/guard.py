@@ -85,12 +85,11 @@ def withhold(messages: list[ChatMessage], tools: list[ToolInfo], config: Generat
         config.extra_body = {name: value for name, value in (config.extra_body or {}).items() if name not in fields}
     if config.modalities:
         config.modalities, fields = None, [*fields, "image generation"]
-    calls = (call for message in messages for call in getattr(message, "tool_calls", None) or ())
-    searches = {call.id for call in calls if call.function == _TOOL_SEARCH}
+    called: dict[str | None, str] = {}
     for index, message in enumerate(messages):
-        if isinstance(message, ChatMessageTool) and (
-            message.function == _TOOL_SEARCH or message.tool_call_id in searches
-        ):
+        called |= {call.id: call.function for call in getattr(message, "tool_calls", None) or ()}
+        # Inspect may match a result that has no call here to a search in an earlier request.
+        if isinstance(message, ChatMessageTool) and called.get(message.tool_call_id, _TOOL_SEARCH) == _TOOL_SEARCH:
             content: Any = _found_functions(message.text)
         elif isinstance(message.content, list):
             content = [_as_text(part) if isinstance(part, ContentToolUse) else part for part in message.content]
@@ -123,11 +122,12 @@ def _found_functions(result: str) -> str:
                 kept.append(tool)
         return kept
 
-    try:
-        found = json.loads(result)
-    except ValueError:
+    if not result.lstrip().startswith("["):
         return result
-    return result if functions(found) == found else json.dumps(functions(found))
+    try:
+        return json.dumps(functions(json.loads(result)))
+    except (ValueError, RecursionError):
+        return "[]"
 
 
 def _as_text(use: ContentToolUse) -> ContentText:

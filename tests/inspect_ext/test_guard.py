@@ -8,9 +8,9 @@ import inspect_ai
 import pytest
 from inspect_ai.agent import react, sandbox_agent_bridge
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessageUser, GenerateConfig, get_model
+from inspect_ai.model import ChatMessageAssistant, ChatMessageTool, ChatMessageUser, GenerateConfig, get_model
 from inspect_ai.solver import solver
-from inspect_ai.tool import ToolInfo, bash, code_execution, web_search
+from inspect_ai.tool import ToolCall, ToolInfo, bash, code_execution, web_search
 from inspect_ai.util import sandbox
 
 from sock_vm.inspect_ext import guard
@@ -110,6 +110,27 @@ def test_a_guest_gets_no_search_code_execution_remote_server_fetch_or_key_from_t
     assert ("[hidden]" in answers[-1][1], KEY in answers[-1][1]) == (True, False)
     assert asked_for(server.requests) == set()
     assert "asked for web_search" in " ".join(transcript(tmp_path)[0]["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("called", "result", "sent"),
+    [
+        (
+            "tool_search",
+            json.dumps([MCP, {"type": "namespace", "tools": [MCP]}]),
+            '[{"type": "namespace", "tools": []}]',
+        ),
+        ("tool_search", "[" * 100_000, "[]"),
+        (None, json.dumps([MCP]), "[]"),
+        ("bash", json.dumps([MCP]), json.dumps([MCP])),
+    ],
+    ids=["search", "deep", "no call", "ordinary output"],
+)
+def test_a_result_declares_no_provider_tool_and_ordinary_output_is_left_alone(called, result, sent):
+    asked = ChatMessageAssistant(content="", tool_calls=[ToolCall("1", called, {})] if called else None)
+    conversation = [asked, ChatMessageTool(content=result, tool_call_id="1", function="bash")]
+    guard.withhold(conversation, [], GenerateConfig())
+    assert conversation[1].text == sent
 
 
 @pytest.mark.heavy

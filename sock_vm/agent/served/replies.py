@@ -100,7 +100,9 @@ def _written_arguments(exchange: Exchange) -> dict[str, str]:
         calls = exchange.repaired["choices"][0]["message"]["tool_calls"] or ()
         return {call["id"]: call["function"]["arguments"] for call in calls}
     items = exchange.body.get("output") if isinstance(exchange.body, dict) else None
-    return {item["call_id"]: item["arguments"] for item in items or () if item.get("type") == "function_call"}
+    return {
+        item.get("call_id"): item.get("arguments") or "" for item in items or () if item.get("type") == "function_call"
+    }
 
 
 def _call(call: ToolCall, written: dict[str, str], credentials: Credentials) -> Call:
