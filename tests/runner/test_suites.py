@@ -85,7 +85,10 @@ def test_a_copys_turn_sees_nothing_of_the_first_context_but_the_note(tmp_path):
 
     opening, closing = filter(is_second, server.requests)
     assert [message["role"] for message in opening["messages"]] == ["system", "user"]
-    assert opening["messages"][0] == server.requests[1]["messages"][0]
+    # The two system prompts differ only in the steps and tokens that are left.
+    first, second = (each["messages"][0]["content"] for each in (server.requests[1], opening))
+    limits = r"You have [\d,]+ steps and [\d,]+ tokens"
+    assert re.sub(limits, "", second) == re.sub(limits, "", first)
     assert "FIRST-ONLY" not in json.dumps(closing)
     assert "jump" in closing["messages"][-1]["content"]
     (transcript,) = tmp_path.glob("trials/*/transcript.json")
